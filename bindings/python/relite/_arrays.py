@@ -1,0 +1,110 @@
+"""NumPy arrays as DLPack tensors, and back."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from relite import _native
+from relite._error import Error
+
+Array = NDArray[Any]
+
+_CPU = _native.DLDevice(_native.DEVICE_TYPES["cpu"], 0)
+
+# NumPy's name for each DLPack type code and width.
+_DTYPE_NAMES = {
+    **{(0, bits): f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{(1, bits): f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{(2, bits): f"float{bits}" for bits in (16, 32, 64)},
+    (4, 16): "bfloat16",
+    (6, 8): "bool",
+}
+_DLPACK_TYPES = {name: _native.DLDataType(*key, 1) for key, name in _DTYPE_NAMES.items()}
+
+
+@functools.cache
+def _numpy_dtype(code: int, bits: int) -> np.dtype[Any]:
+    name = _DTYPE_NAMES[code, bits]
+    try:
+        return np.dtype(name)
+    except TypeError as error:
+        raise Error(f"NumPy has no {name}; import ml_dtypes first", "unsupported") from error
+
+
+def dtype_of(tensor: _native.DLTensor) -> np.dtype[Any]:
+    dtype = tensor.dtype
+    return _numpy_dtype(dtype.code, dtype.bits)
+
+
+def shape_of(tensor: _native.DLTensor) -> tuple[int, ...]:
+    return tuple(tensor.shape[: tensor.ndim])
+
+
+@functools.lru_cache(maxsize=256)
+def _layout(dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
+    """The fields of a DLTensor after `data`. Building them takes longer than a small model runs."""
+    if dtype.name not in _DLPACK_TYPES:
+        raise Error(f"expected an array of booleans, integers or real numbers, got {dtype}")
+    extents = ctypes.c_int64 * len(shape)
+    steps = extents(*(stride // dtype.itemsize for stride in strides))
+    return _CPU, len(shape), _DLPACK_TYPES[dtype.name], extents(*shape), steps
+
+
+class Borrowed(_native.DLTensor):
+    """A DLTensor that keeps its array alive."""
+
+    array: Array
+
+
+def borrow(value: ArrayLike, name: object) -> Borrowed:
+    """Describes the input `name` in place. Only a byte-swapped or unaligned array is copied."""
+    try:
+        array = np.asarray(value)
+        if not (array.dtype.isnative and array.flags.aligned):
+            array = array.astype(array.dtype.newbyteorder("="))
+        tensor = Borrowed(array.ctypes.data, *_layout(array.dtype, array.shape, array.strides))
+    except (Error, TypeError, ValueError) as error:
+        raise Error(f"input {name!r}: {error}") from error
+    tensor.array = array
+    return tensor
+
+
+class _Owner:
+    """The base of an array whose memory Relite allocated."""
+
+    __slots__ = ("__array_interface__", "_destroy", "managed")
+    __array_interface__: dict[str, object]
+
+    def __init__(self) -> None:
+        # Module globals may be gone by the time the last array is.
+        self._destroy = _native.tensor_destroy
+        self.managed = ctypes.POINTER(_native.DLManagedTensorVersioned)()
+
+    def __del__(self) -> None:
+        self._destroy(self.managed)
+
+
+def take_output(context: _native.Handle, index: int) -> Array:
+    """An output of the context's last run, as an array that owns it."""
+    owner = _Owner()
+    _native.context_take_output(context, index, owner.managed)
+    tensor = owner.managed.contents.dl_tensor
+    dtype, shape = dtype_of(tensor), shape_of(tensor)
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    strides = tensor.strides[: len(shape)] if tensor.strides else ()
+    owner.__array_interface__ = {
+        "version": 3,
+        "data": (tensor.data + tensor.byte_offset, False),
+        "typestr": dtype.str,
+        "shape": shape,
+        "strides": tuple([stride * dtype.itemsize for stride in strides]) or None,
+    }
+    array = np.asarray(owner)
+    # The array interface can spell bfloat16 only as raw bytes.
+    return array.view(dtype) if dtype.kind == "V" else array

@@ -1,0 +1,194 @@
+"""The functions and structures of relite.h, through ctypes."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable
+from ctypes import POINTER, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+from relite._error import Error
+
+
+class DLDevice(ctypes.Structure):
+    _fields_ = (("device_type", c_int32), ("device_id", c_int32))
+
+
+class DLDataType(ctypes.Structure):
+    _fields_ = (("code", ctypes.c_uint8), ("bits", ctypes.c_uint8), ("lanes", ctypes.c_uint16))
+
+
+class DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("device", DLDevice),
+        ("ndim", c_int32),
+        ("dtype", DLDataType),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+class DLManagedTensorVersioned(ctypes.Structure):
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("manager_ctx", c_void_p),
+        ("deleter", c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("dl_tensor", DLTensor),
+    )
+
+
+DEVICE_TYPES = {"cpu": 1, "cuda": 2}
+
+_ERROR_CODES = {
+    1: "invalid_argument",
+    2: "invalid_model",
+    3: "unsupported",
+    4: "io_error",
+    5: "out_of_memory",
+    6: "device_error",
+    7: "cancelled",
+    8: "callback_failed",
+}
+
+_PATH = str(Path(__file__).resolve().parents[2] / "lib" / "librelite.so.1")
+# Only long calls release the GIL: taking it back from a busy thread costs milliseconds.
+_RELEASING_GIL = ctypes.CDLL(_PATH)
+_HOLDING_GIL = ctypes.PyDLL(_PATH)
+
+
+def _function(name: str, result: Any, *arguments: Any, long: bool = False) -> Callable[..., Any]:
+    function = (_RELEASING_GIL if long else _HOLDING_GIL)["relite_" + name]
+    function.restype = result
+    function.argtypes = arguments
+    return function
+
+
+def _raise_on_failure(status: int) -> None:
+    if status:
+        message = last_error().decode(errors="backslashreplace")
+        raise Error(message, _ERROR_CODES.get(status, "internal_error"))
+
+
+# ctypes passes a function's int result through a result type that is a plain callable.
+_Status = _raise_on_failure
+_Handle = c_void_p
+_NewHandle = POINTER(c_void_p)
+_Tensor = POINTER(DLTensor)
+_Tensors = POINTER(_Tensor)
+_Strings = POINTER(c_char_p)
+_Managed = POINTER(DLManagedTensorVersioned)
+
+version = _function("version", None, POINTER(c_int32), POINTER(c_int32), POINTER(c_int32))
+last_error = _function("last_error", c_char_p)
+isa = _function("isa", _Status, _Strings)
+tensor_destroy = _function("tensor_destroy", None, _Managed)
+inspect_file = _function("inspect_file", _Status, c_char_p, _Handle, _Strings, long=True)
+string_destroy = _function("string_destroy", None, c_char_p)
+
+attributes_create = _function("attributes_create", _Status, _NewHandle)
+attributes_destroy = _function("attributes_destroy", None, _Handle)
+attributes_set_ints = _function(
+    "attributes_set_ints", _Status, _Handle, c_char_p, c_void_p, c_size_t
+)
+attributes_set_floats = _function(
+    "attributes_set_floats", _Status, _Handle, c_char_p, c_void_p, c_size_t
+)
+attributes_set_string = _function("attributes_set_string", _Status, _Handle, c_char_p, c_char_p)
+
+options_create = _function("options_create", _Status, _NewHandle)
+options_destroy = _function("options_destroy", None, _Handle)
+options_set_device = _function("options_set_device", _Status, _Handle, DLDevice)
+options_set_threads = _function("options_set_threads", _Status, _Handle, c_int32)
+options_set_reference = _function("options_set_reference", _Status, _Handle, c_int32)
+
+model_load_file = _function("model_load_file", _Status, c_char_p, _Handle, _NewHandle, long=True)
+model_load_memory = _function(
+    "model_load_memory", _Status, c_void_p, c_size_t, _Handle, _NewHandle, long=True
+)
+model_destroy = _function("model_destroy", None, _Handle)
+model_input_count = _function("model_input_count", c_size_t, _Handle)
+model_output_count = _function("model_output_count", c_size_t, _Handle)
+model_input = _function("model_input", _Status, _Handle, c_size_t, _Strings, _Tensors)
+model_output = _function("model_output", _Status, _Handle, c_size_t, _Strings, _Tensors)
+model_find_input = _function("model_find_input", _Status, _Handle, c_char_p, POINTER(c_size_t))
+
+context_create = _function("context_create", _Status, _Handle, _Handle, _NewHandle, long=True)
+context_destroy = _function("context_destroy", None, _Handle)
+context_select_outputs = _function(
+    "context_select_outputs", _Status, _Handle, _Strings, c_size_t, long=True
+)
+context_set_input = _function("context_set_input", _Status, _Handle, c_size_t, _Tensor)
+context_run = _function("context_run", _Status, _Handle, long=True)
+context_take_output = _function(
+    "context_take_output", _Status, _Handle, c_size_t, POINTER(_Managed)
+)
+
+op_name = _function("op_name", c_char_p, c_size_t)
+op_create = _function("op_create", _Status, c_char_p, _Handle, _Handle, _NewHandle)
+op_destroy = _function("op_destroy", None, _Handle)
+op_set_inputs = _function("op_set_inputs", _Status, _Handle, _Tensors, c_size_t)
+op_output_count = _function("op_output_count", c_size_t, _Handle)
+op_output_type = _function("op_output_type", _Status, _Handle, c_size_t, _Tensors)
+op_algorithm_count = _function("op_algorithm_count", c_size_t, _Handle)
+op_algorithm = _function(
+    "op_algorithm",
+    _Status,
+    _Handle,
+    c_size_t,
+    _Strings,
+    POINTER(ctypes.c_uint32),
+    POINTER(c_size_t),
+    _Strings,
+)
+op_force_algorithm = _function("op_force_algorithm", _Status, _Handle, c_char_p)
+op_run = _function("op_run", _Status, _Handle, _Tensors, c_size_t, long=True)
+
+
+class Handle:
+    """Owns what `create(*arguments, &handle)` makes, and stands for it in calls."""
+
+    __slots__ = ("_as_parameter_", "_destroy")
+
+    def __init__(
+        self, create: Callable[..., Any], destroy: Callable[..., Any], *arguments: object
+    ) -> None:
+        self._destroy = destroy
+        self._as_parameter_ = c_void_p()
+        create(*arguments, self._as_parameter_)
+
+    def __del__(self) -> None:
+        self._destroy(self._as_parameter_)
+
+    def __reduce__(self) -> str:
+        raise Error("a model cannot be copied or pickled; load it again instead", "unsupported")
+
+
+def encode(name: object) -> bytes:
+    """A name as a C string."""
+    if not isinstance(name, str) or "\0" in name:
+        raise Error(f"expected a name, got {name!r}")
+    try:
+        return name.encode(errors="surrogateescape")
+    except UnicodeError as error:
+        raise Error(f"{name!r} is not valid text") from error
+
+
+def decode(name: bytes | None) -> str:
+    """A C string as a name that `encode` gives back unchanged, even if it is not UTF-8."""
+    return (name or b"").decode(errors="surrogateescape")
+
+
+def encode_path(path: str | os.PathLike[str]) -> bytes:
+    """A path as a C string."""
+    try:
+        encoded = os.fsencode(path)
+    except (TypeError, UnicodeError) as error:
+        raise Error(f"expected a path: {error}") from error
+    if b"\0" in encoded:
+        raise Error("a path cannot hold a NUL character")
+    return encoded
