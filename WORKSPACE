@@ -1,0 +1,18 @@
+# __SKIP_WORKSPACE_SUFFIX__
+# The line above drops Bazel's default downloads: every dependency comes from environment.yml.
+workspace(name = "relite")
+
+load("@bazel_tools//tools/osx:xcode_configure.bzl", "xcode_configure")
+load("//toolchain:environment.bzl", "environment")
+
+local_repository(
+    name = "platforms",
+    path = __embedded_dir__ + "/platforms",
+)
+
+# Bazel's C++ rules refer to this repository on every system.
+xcode_configure("@bazel_tools//tools/osx:xcode_locator.m")
+
+environment(name = "env")
+
+register_toolchains("@env//:toolchain")
