@@ -1,0 +1,43 @@
+// Where operators run: a device and the resources that its kernels use.
+#pragma once
+
+#include <memory>
+
+#include "dnn/core/isa.h"
+#include "dnn/core/pack_cache.h"
+#include "dnn/core/thread_pool.h"
+
+namespace relite {
+
+enum class Backend { kCpu };
+
+struct Handle {
+  Backend backend = Backend::kCpu;
+  Isa isa = Isa::kBaseline;
+  int threads = 1;
+  ThreadPool* pool = &ThreadPool::Shared();
+  std::shared_ptr<PackCache> packs = std::make_shared<PackCache>(0);
+
+  // Calls body(task, thread) for each task below `count`, with `thread` below `threads`.
+  template <typename Body>
+  void ParallelFor(int64_t count, const Body& body) const {
+    if (threads > 1 && count > 1) return pool->Run(count, threads, TaskRef(body));
+    for (int64_t task = 0; task < count; ++task) body(task, 0);
+  }
+
+  // Calls body(first, last, thread) on runs that cover [0, count). `cycles_each` estimates one
+  // item's cost, so that small loops stay on the calling thread.
+  template <typename Body>
+  void ParallelRanges(int64_t count, int64_t cycles_each, const Body& body) const {
+    constexpr int64_t kCyclesPerTask = 2000;  // Several times the cost of handing one over.
+    constexpr int64_t kTasksPerThread = 8;    // Enough to even out a thread that is held up.
+    const int64_t worthwhile = count / CeilDiv(kCyclesPerTask, std::max<int64_t>(cycles_each, 1));
+    if (threads == 1 || worthwhile < 2) return body(int64_t{0}, count, 0);
+    const int64_t tasks = std::min(worthwhile, kTasksPerThread * threads);
+    ParallelFor(tasks, [&](int64_t task, int thread) {
+      body(count * task / tasks, count * (task + 1) / tasks, thread);
+    });
+  }
+};
+
+}  // namespace relite

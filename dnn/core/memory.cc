@@ -1,0 +1,42 @@
+#include "dnn/core/memory.h"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "dnn/core/dims.h"
+
+namespace relite {
+namespace {
+
+constexpr int64_t kPage = 4096;
+constexpr int64_t kHugePage = 2 << 20;
+
+// Weights and arenas are streamed whole on every run, which small pages make TLB-bound.
+Buffer MapHugePages(int64_t bytes) {
+  const int64_t reserved = RoundUp(CheckedAdd(bytes, 2 * kHugePage), kPage) - kHugePage;
+  void* mapping =
+      mmap(nullptr, reserved, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const auto address = reinterpret_cast<intptr_t>(mapping);
+  std::byte* start = static_cast<std::byte*>(mapping) + (RoundUp(address, kHugePage) - address);
+  // Only advice: where the kernel refuses, small pages work as well.
+  madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return {start, [mapping, reserved](std::byte*) { munmap(mapping, reserved); }};
+}
+
+}  // namespace
+
+Buffer AllocateHost(int64_t bytes) {
+  Buffer buffer;
+  if (bytes >= kHugePage) {
+    buffer = MapHugePages(bytes);
+  } else {
+    void* start = std::aligned_alloc(kAlignment, RoundUp(std::max<int64_t>(bytes, 1), kAlignment));
+    buffer = Buffer(static_cast<std::byte*>(start), std::free);
+  }
+  if (!buffer) Fail(ErrorCode::kOutOfMemory, "cannot allocate ", bytes, " bytes");
+  return buffer;
+}
+
+}  // namespace relite

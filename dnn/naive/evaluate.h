@@ -1,0 +1,16 @@
+// Computes an operator at once, for constants.
+#pragma once
+
+#include <vector>
+
+#include "dnn/core/op.h"
+
+namespace relite::naive {
+
+// Every input whose elements the operator reads must have its value.
+std::vector<Tensor> Evaluate(const Op& op, Operands inputs);
+
+// The same for one output. An empty tensor leaves an optional input out.
+Tensor Compute(const Op& op, const std::vector<Tensor>& inputs);
+
+}  // namespace relite::naive

@@ -1,0 +1,114 @@
+// Operators that compute each output element from the inputs' elements at the same place.
+#pragma once
+
+#include "dnn/core/op.h"
+#include "dnn/ops/activation.h"
+
+namespace relite {
+
+// The inputs x, y, z, w broadcast and share one type, which is the output's unless a mode says
+// otherwise. The activation follows the mode, so a lone activation is kIdentity with it.
+// Integers wrap around, and a division of one by zero is an error.
+struct Elemwise {
+  static constexpr std::string_view kName = "Elemwise";
+  static constexpr Arity kInputs = {1, 4};
+
+  // Modes are grouped by their number of inputs.
+  enum class Mode {
+    kIdentity,
+    kAbs,
+    kNegate,
+    kFloor,
+    kCeil,
+    kExp,
+    kLog,
+    kSqrt,
+    kReciprocal,
+    kErf,
+    kSin,
+    kCos,
+    kNot,  // Of bool.
+
+    kAdd,
+    kSub,
+    kMul,
+    kDiv,       // Integers round toward zero.
+    kFloorDiv,  // floor(x / y)
+    kMod,       // With the sign of y.
+    kFmod,      // With the sign of x.
+    kPow,
+    kMax,  // NaN wins.
+    kMin,
+    kPRelu,  // x, or x * y below 0
+    kLess,   // The comparisons give bool.
+    kLessEqual,
+    kEqual,
+    kAnd,  // Of bool.
+    kOr,
+    kXor,
+
+    kMulAdd,  // x * y + z
+    kClip,    // min(max(x, y), z)
+    kSelect,  // y where the bool x is true, else z
+
+    kMulAdd4,  // x * y + z * w
+  };
+
+  Mode mode = Mode::kIdentity;
+  Activation activation;
+
+  int InputCount() const {
+    return 1 + (mode >= Mode::kAdd) + (mode >= Mode::kMulAdd) + (mode >= Mode::kMulAdd4);
+  }
+  TensorType Infer(Operands inputs) const;
+  TensorType InferUnranked(Operands inputs) const;
+
+  void Reflect(auto& visit) {
+    visit("mode", mode);
+    activation.Reflect(visit);
+  }
+};
+
+constexpr auto EnumNames(Elemwise::Mode) {
+  return std::to_array<std::string_view>(
+      {"identity", "abs",        "negate",  "floor",     "ceil",       "exp",     "log",
+       "sqrt",     "reciprocal", "erf",     "sin",       "cos",        "not",     "add",
+       "sub",      "mul",        "div",     "floor_div", "mod",        "fmod",    "pow",
+       "max",      "min",        "prelu",   "less",      "less_equal", "equal",   "and",
+       "or",       "xor",        "mul_add", "clip",      "select",     "mul_add4"});
+}
+
+// Floats become integers by rounding toward zero, with NaN as 0 and the rest saturated to 64 bits.
+// Integers wrap around to a narrower type. Anything but zero becomes true.
+struct Cast {
+  static constexpr std::string_view kName = "Cast";
+  static constexpr Arity kInputs = {1, 1};
+
+  DType to = DType::kF32;
+
+  TensorType Infer(Operands inputs) const { return {to, inputs[0].shape}; }
+  TensorType InferUnranked(Operands) const { return TensorType::Unranked(to); }
+  void Reflect(auto& visit) { visit("to", to); }
+};
+
+// The same elements in other memory, and so under other strides.
+struct Copy {
+  static constexpr std::string_view kName = "Copy";
+  static constexpr Arity kInputs = {1, 1};
+
+  TensorType Infer(Operands inputs) const { return inputs[0]; }
+};
+
+// scale * (x - mean) / sqrt(variance + epsilon) + bias.
+// Inputs: x, then scale, bias, mean and variance, which are shaped to broadcast with it.
+struct BatchNorm {
+  static constexpr std::string_view kName = "BatchNorm";
+  static constexpr Arity kInputs = {5, 5};
+
+  float epsilon = 1e-5f;
+
+  TensorType Infer(Operands inputs) const;
+  void Reflect(auto& visit) { visit("epsilon", epsilon); }
+};
+
+}  // namespace relite

@@ -1,0 +1,59 @@
+// Reductions over sliding windows.
+#pragma once
+
+#include "dnn/core/op.h"
+#include "dnn/ops/window.h"
+
+namespace relite {
+
+// kMax ignores padding and passes NaN on. kMean counts padding in its divisor, but never the
+// overhang that `ceil_mode` adds.
+enum class PoolMode { kMax, kMean, kMeanSkipPadding };
+
+constexpr auto EnumNames(PoolMode) {
+  return std::to_array<std::string_view>({"max", "mean", "mean_skip_padding"});
+}
+
+// Input: x (N, C, ...).
+struct Pool {
+  static constexpr std::string_view kName = "Pool";
+  static constexpr Arity kInputs = {1, 1};
+
+  PoolMode mode = PoolMode::kMax;
+  Dims size;
+  Window window;
+  bool ceil_mode = false;
+
+  std::vector<WindowAxis> Axes(const Dims& x) const { return window.Resolve(x, size, ceil_mode); }
+  // This axis's factor in the divisor of a mean.
+  int64_t Divisor(const WindowAxis& axis, int64_t out) const {
+    return mode == PoolMode::kMean ? axis.TapsBelow(out, axis.input + axis.pad_end)
+                                   : axis.EndTap(out) - axis.FirstTap(out);
+  }
+  TensorType Infer(Operands inputs) const;
+
+  void Reflect(auto& visit) {
+    visit("mode", mode);
+    visit("size", size);
+    window.Reflect(visit);
+    visit("ceil_mode", ceil_mode);
+  }
+};
+
+// MegEngine's adaptive pooling: a Pool with the one window and stride that give the wanted size.
+// Inputs: x, and the output's spatial extents as a vector. One extent serves every axis.
+struct AdaptivePool {
+  static constexpr std::string_view kName = "AdaptivePool";
+  static constexpr Arity kInputs = {2, 2};
+  static constexpr uint32_t kValueInputs = 0b10;
+
+  PoolMode mode = PoolMode::kMax;
+
+  TensorType Infer(Operands inputs) const;
+  void Reflect(auto& visit) { visit("mode", mode); }
+};
+
+// What a Pool or an AdaptivePool computes from shape `x` to shape `y`.
+Pool AsPool(const Op& op, const Dims& x, const Dims& y);
+
+}  // namespace relite

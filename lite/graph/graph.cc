@@ -1,0 +1,88 @@
+#include "lite/graph/graph.h"
+
+#include "dnn/naive/evaluate.h"
+#include "dnn/ops/custom.h"
+
+namespace relite {
+
+std::string Node::Label() const {
+  return name.empty() ? std::string(op.name()) : StrCat(op.name(), " ", Quoted(name));
+}
+
+std::vector<Operand> Graph::OperandsOf(const std::vector<ValueId>& ids) const {
+  std::vector<Operand> operands;
+  operands.reserve(ids.size());
+  for (const ValueId id : ids) {
+    if (id == kNoValue) {
+      operands.push_back(Operand::Absent());
+    } else {
+      operands.push_back(constant(id) ? Operand::Of(constant(id)) : Operand::Of(type(id)));
+    }
+  }
+  return operands;
+}
+
+ValueId Graph::AddInput(const std::string& name, const TensorType& accepted,
+                        const TensorType& declared) {
+  const auto id = static_cast<ValueId>(values.size());
+  values.push_back({name, accepted});
+  inputs.push_back({name, id, declared});
+  return id;
+}
+
+ValueId Graph::AddConstant(const Tensor& tensor) {
+  values.push_back({{}, tensor.type(), tensor});
+  return static_cast<ValueId>(values.size() - 1);
+}
+
+std::vector<ValueId> Graph::AddNode(const Op& op, std::vector<ValueId> node_inputs,
+                                    std::string name) {
+  constexpr int64_t kSmall = 64;
+  const std::vector<Operand> operands = OperandsOf(node_inputs);
+  const std::vector<TensorType> types = op.Infer(operands);
+  const auto is_small = [](const TensorType& type) {
+    return type.is_known() && type.count() <= kSmall;
+  };
+
+  std::vector<ValueId> ids;
+  if (std::ranges::all_of(types, is_small) && CanEvaluate(op, operands)) {
+    for (const Tensor& result : naive::Evaluate(op, operands)) ids.push_back(AddConstant(result));
+    return ids;
+  }
+  for (const TensorType& type : types) {
+    ids.push_back(static_cast<ValueId>(values.size()));
+    values.push_back({{}, type});
+  }
+  nodes.push_back({op, std::move(node_inputs), ids, std::move(name)});
+  return ids;
+}
+
+void Graph::AddOutput(const std::string& name, ValueId value, const TensorType& declared) {
+  outputs.push_back({name, value, declared});
+}
+
+std::vector<bool> NeededNodes(const Graph& graph, const std::vector<ValueId>& wanted) {
+  std::vector<bool> read(graph.values.size());
+  for (const ValueId id : wanted) read[id] = true;
+  std::vector<bool> needed(graph.nodes.size());
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    needed[i] = std::ranges::any_of(
+        node.outputs, [&](ValueId id) { return read[id] && !graph.values[id].constant; });
+    if (!needed[i]) continue;
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) read[id] = true;
+    }
+  }
+  return needed;
+}
+
+bool CanEvaluate(const Op& op, Operands inputs) {
+  // A caller's operator may have effects or state.
+  if (op.As<Custom>()) return false;
+  return std::ranges::all_of(inputs, [&](const Operand& input) {
+    return !input.present || input.value || (op.reads_only_shapes() && input.is_known());
+  });
+}
+
+}  // namespace relite
