@@ -1,0 +1,65 @@
+// One stored operator, as its importer sees it.
+#pragma once
+
+#include <vector>
+
+#include "lite/formats/importer_table.h"
+#include "lite/formats/mge/dump.h"
+#include "lite/formats/node_builder.h"
+
+namespace relite::mge {
+
+class Source : public NodeBuilder {
+ public:
+  Source(Graph& graph, std::string_view name, const StoredOperator& op, std::vector<ValueId> inputs)
+      : NodeBuilder(graph, name), op_(op), inputs_(std::move(inputs)) {}
+
+  const StoredOperator& stored() const { return op_; }
+  template <typename Table>
+  const Table& Params() const {
+    return op_.Params<Table>();
+  }
+
+  bool has_input(size_t index) const { return index < inputs_.size(); }
+  ValueId Input(size_t index) {
+    Require(has_input(index), "input ", index, " is missing");
+    inputs_read_ = std::max(inputs_read_, index + 1);
+    return inputs_[index];
+  }
+  // The inputs from `first` on, of which there must be one at least.
+  std::vector<ValueId> Inputs(size_t first = 0) {
+    Input(first);
+    inputs_read_ = inputs_.size();
+    return {inputs_.begin() + static_cast<ptrdiff_t>(first), inputs_.end()};
+  }
+  // An input that the importer never asked for would change the result unnoticed.
+  void RequireInputsRead() const {
+    Require(inputs_read_ == inputs_.size(), "expected ", inputs_read_, " inputs, got ",
+            inputs_.size());
+  }
+
+ private:
+  const StoredOperator& op_;
+  std::vector<ValueId> inputs_;
+  size_t inputs_read_ = 0;
+};
+
+using Importers = ImporterTable<Source>;
+
+// Refuses a value of an enum, by its name if `name_of` knows one.
+template <typename Enum>
+[[noreturn]] void UnsupportedChoice(std::string_view what, Enum value,
+                                    const char* (*name_of)(Enum)) {
+  const std::string_view name = name_of(value);
+  if (name.empty()) Unsupported(what, " ", static_cast<int64_t>(value));
+  Unsupported(what, " ", name);
+}
+
+inline void NeedPlainLayout(fb::Format format) {
+  if (format != fb::Format::NCHW) UnsupportedChoice("layout", format, fb::EnumNameFormat);
+}
+
+// MegEngine's H_SWISH.
+inline constexpr Activation kHardSwish = {Activation::Kind::kHardSwish, 1.0f / 6, 0.5f};
+
+}  // namespace relite::mge

@@ -1,0 +1,61 @@
+#include "lite/formats/model_file.h"
+
+#include "lite/formats/mge/reader.h"
+#include "lite/formats/onnx/reader.h"
+#include "lite/formats/other_files.h"
+#include "lite/formats/read_file.h"
+
+namespace relite {
+namespace {
+
+// The checks of the graph and its operators blame their caller. Here the file is at fault.
+template <typename Read>
+ModelFile BlamingTheFile(std::string_view format, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalidArgument) throw;
+    Fail(ErrorCode::kInvalidModel, "the ", format, " model is invalid or damaged: ", error.what());
+  }
+}
+
+std::string Describe(const UnsupportedOp& op) {
+  std::string text = StrCat(Quoted(op.name), " x", op.count);
+  return op.reason.empty() ? text : StrCat(text, " (", op.reason, ")");
+}
+
+}  // namespace
+
+ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options) {
+  if (bytes.empty()) Fail(ErrorCode::kInvalidModel, "the model is empty (0 bytes)");
+  // A v2 file starts with its length, which can look like another file's signature.
+  if (mge::HasSignature(bytes)) {
+    return BlamingTheFile("MegEngine", [&] { return mge::Read(bytes); });
+  }
+  RefuseOtherFiles(bytes);
+  // ONNX has no signature, so it comes last.
+  if (onnx::MayBeModel(bytes)) {
+    return BlamingTheFile("ONNX", [&] { return onnx::Read(bytes, options); });
+  }
+  if (bytes.size() < mge::kSignatureSize) {
+    Fail(ErrorCode::kInvalidModel, "the file is truncated or not a model: its size is only ",
+         bytes.size());
+  }
+  Fail(ErrorCode::kInvalidModel, "this is not a MegEngine (.mge) or ONNX model; it starts with ",
+       Quoted(AsText(bytes).substr(0, mge::kSignatureSize)));
+}
+
+ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& options) {
+  return InContext([&] { return Quoted(path.native()); },
+                   [&] { return ReadModel(ReadFile(path).bytes, options); });
+}
+
+void RequireSupported(const ModelFile& file) {
+  if (file.unsupported.empty()) return;
+  std::vector<std::string> entries(file.unsupported.size());
+  std::ranges::transform(file.unsupported, entries.begin(), Describe);
+  Fail(ErrorCode::kUnsupported, "the model (", file.format,
+       ") has unsupported operators: ", Join(entries, "; "));
+}
+
+}  // namespace relite

@@ -1,0 +1,131 @@
+// Element-wise arithmetic, comparisons and conversions.
+#include "lite/formats/onnx/source.h"
+#include "lite/formats/onnx/tensors.h"
+
+namespace relite::onnx {
+namespace {
+
+using Mode = Elemwise::Mode;
+
+template <Mode kMode>
+Outputs ImportMode(Source& node) {
+  return {node.Apply(kMode, node.Inputs())};
+}
+
+template <Mode kMode>
+Outputs ImportSwapped(Source& node) {
+  return {node.Apply(kMode, {node.Input(1), node.Input(0)})};
+}
+
+template <ValueId (NodeBuilder::*kFunction)(ValueId)>
+Outputs ImportFunction(Source& node) {
+  return {(node.*kFunction)(node.Input(0))};
+}
+
+template <Mode kMode>
+Outputs ImportVariadic(Source& node) {
+  const std::vector<ValueId> inputs = node.Inputs();
+  ValueId result = inputs.front();
+  for (size_t i = 1; i < inputs.size(); ++i) result = node.Apply(kMode, {result, inputs[i]});
+  return {result};
+}
+
+Outputs ImportMean(Source& node) {
+  const ValueId sum = ImportVariadic<Mode::kAdd>(node).front();
+  const auto count = static_cast<double>(node.Inputs().size());
+  return {node.Apply(Mode::kDiv, {sum, node.ScalarLike(sum, count)})};
+}
+
+// Before opset 13, Erf also takes integers.
+Outputs ImportErf(Source& node) {
+  node.NeedFloat(node.Input(0));
+  return ImportMode<Mode::kErf>(node);
+}
+
+Outputs ImportMod(Source& node) {
+  return {node.Apply(node.Flag("fmod") ? Mode::kFmod : Mode::kMod, node.Inputs())};
+}
+
+DType PowerType(DType base, DType exponent) {
+  if (base == exponent) return base;
+  if (IsInteger(base) && IsInteger(exponent)) return DType::kI64;
+  return IsInteger(base) || base == DType::kF64 || exponent == DType::kF64 ? DType::kF64
+                                                                           : DType::kF32;
+}
+
+// The exponent may have a type of its own. The result has the base's.
+Outputs ImportPow(Source& node) {
+  const ValueId base = node.Input(0);
+  const ValueId exponent = node.Input(1);
+  const DType common = PowerType(node.dtype(base), node.dtype(exponent));
+  const ValueId power =
+      node.Apply(Mode::kPow, {node.CastTo(common, base), node.CastTo(common, exponent)});
+  return {node.CastTo(node.dtype(base), power)};
+}
+
+Outputs ImportIsInf(Source& node) {
+  const ValueId x = node.Input(0);
+  const ValueId zero = node.ScalarLike(x, 0);
+  ValueId found = node.IsInfinite(x);
+  if (!node.Flag("detect_negative", true)) {
+    found = node.Apply(Mode::kAnd, {found, node.Apply(Mode::kLess, {zero, x})});
+  }
+  if (!node.Flag("detect_positive", true)) {
+    found = node.Apply(Mode::kAnd, {found, node.Apply(Mode::kLess, {x, zero})});
+  }
+  return {found};
+}
+
+Outputs Convert(Source& node, DType to) {
+  // These apply only to the 8-bit floats, which are refused.
+  node.Ignore("saturate");
+  node.Ignore("round_mode");
+  return {node.CastTo(to, node.Input(0))};
+}
+
+Outputs ImportCast(Source& node) { return Convert(node, DTypeOf(node.RequiredInt("to"))); }
+Outputs ImportCastLike(Source& node) { return Convert(node, node.dtype(node.Input(1))); }
+
+const Importers kFamily = {
+    {"Abs", ImportMode<Mode::kAbs>},
+    {"Add", ImportMode<Mode::kAdd>},
+    {"And", ImportMode<Mode::kAnd>},
+    {"Cast", ImportCast},
+    {"CastLike", ImportCastLike},
+    {"Ceil", ImportMode<Mode::kCeil>},
+    {"Cos", ImportMode<Mode::kCos>},
+    {"Div", ImportMode<Mode::kDiv>},
+    {"Equal", ImportMode<Mode::kEqual>},
+    {"Erf", ImportErf},
+    {"Exp", ImportMode<Mode::kExp>},
+    {"Floor", ImportMode<Mode::kFloor>},
+    {"Greater", ImportSwapped<Mode::kLess>},
+    {"GreaterOrEqual", ImportSwapped<Mode::kLessEqual>},
+    {"IsInf", ImportIsInf},
+    {"IsNaN", ImportFunction<&NodeBuilder::IsNan>},
+    {"Less", ImportMode<Mode::kLess>},
+    {"LessOrEqual", ImportMode<Mode::kLessEqual>},
+    {"Log", ImportMode<Mode::kLog>},
+    {"Max", ImportVariadic<Mode::kMax>},
+    {"Mean", ImportMean},
+    {"Min", ImportVariadic<Mode::kMin>},
+    {"Mod", ImportMod},
+    {"Mul", ImportMode<Mode::kMul>},
+    {"Neg", ImportMode<Mode::kNegate>},
+    {"Not", ImportMode<Mode::kNot>},
+    {"Or", ImportMode<Mode::kOr>},
+    {"PRelu", ImportMode<Mode::kPRelu>},
+    {"Pow", ImportPow},
+    {"Reciprocal", ImportMode<Mode::kReciprocal>},
+    {"Sign", ImportFunction<&NodeBuilder::Sign>},
+    {"Sin", ImportMode<Mode::kSin>},
+    {"Sqrt", ImportMode<Mode::kSqrt>},
+    {"Sub", ImportMode<Mode::kSub>},
+    {"Sum", ImportVariadic<Mode::kAdd>},
+    {"Tan", ImportFunction<&NodeBuilder::Tan>},
+    {"Where", ImportMode<Mode::kSelect>},
+    {"Xor", ImportMode<Mode::kXor>},
+};
+
+}  // namespace
+}  // namespace relite::onnx

@@ -1,0 +1,201 @@
+#include "lite/formats/onnx/messages.h"
+
+#include <limits>
+
+#include "dnn/core/dims.h"
+#include "lite/formats/onnx/onnx.upb.h"
+#include "lite/formats/onnx/reader.h"
+
+namespace relite::onnx {
+namespace {
+
+[[noreturn]] void FailDamaged(std::string_view cause) {
+  Fail(ErrorCode::kInvalidModel, "the ONNX model is truncated or damaged: ", cause);
+}
+
+std::string_view Text(upb_StringView text) { return {text.data, text.size}; }
+
+std::string_view Domain(upb_StringView text) { return Text(text) == "ai.onnx" ? "" : Text(text); }
+
+// A repeated field, through its generated accessor.
+template <typename Element, typename Message>
+std::span<const Element> List(const Element* (*field)(const Message*, size_t*),
+                              const Message* message) {
+  size_t size = 0;
+  const Element* elements = field(message, &size);
+  return {elements, size};
+}
+
+template <typename Element, typename Convert>
+auto ConvertAll(std::span<const Element> elements, const Convert& convert) {
+  std::vector<decltype(convert(elements.front()))> converted;
+  converted.reserve(elements.size());
+  for (const Element& element : elements) converted.push_back(convert(element));
+  return converted;
+}
+
+template <typename Element>
+std::vector<Element> ToVector(std::span<const Element> elements) {
+  return {elements.begin(), elements.end()};
+}
+
+TensorMessage ReadTensor(const onnx_TensorProto* proto) {
+  TensorMessage tensor = {
+      .name = Text(onnx_TensorProto_name(proto)),
+      .element_type = onnx_TensorProto_data_type(proto),
+      .shape = List(onnx_TensorProto_dims, proto),
+      .external = onnx_TensorProto_data_location(proto) == onnx_TensorProto_EXTERNAL,
+      .segmented = onnx_TensorProto_has_segment(proto),
+      .data = std::as_bytes(std::span(Text(onnx_TensorProto_raw_data(proto)))),
+  };
+  if (!tensor.data.empty()) return tensor;
+  const auto use = [&](auto field) {
+    const auto elements = List(field, proto);
+    tensor.data = std::as_bytes(elements);
+    tensor.stride = sizeof elements.front();
+  };
+  switch (tensor.element_type) {
+    case onnx_TensorProto_FLOAT:
+      use(onnx_TensorProto_float_data);
+      break;
+    case onnx_TensorProto_DOUBLE:
+      use(onnx_TensorProto_double_data);
+      break;
+    case onnx_TensorProto_INT64:
+      use(onnx_TensorProto_int64_data);
+      break;
+    case onnx_TensorProto_UINT32:
+    case onnx_TensorProto_UINT64:
+      use(onnx_TensorProto_uint64_data);
+      break;
+    default:
+      use(onnx_TensorProto_int32_data);
+  }
+  return tensor;
+}
+
+AttributeValue ReadAttributeValue(const onnx_AttributeProto* proto) {
+  switch (onnx_AttributeProto_type(proto)) {
+    case onnx_AttributeProto_INT:
+      return std::vector<int64_t>{onnx_AttributeProto_i(proto)};
+    case onnx_AttributeProto_INTS:
+      return ToVector(List(onnx_AttributeProto_ints, proto));
+    case onnx_AttributeProto_FLOAT:
+      return std::vector<float>{onnx_AttributeProto_f(proto)};
+    case onnx_AttributeProto_FLOATS:
+      return ToVector(List(onnx_AttributeProto_floats, proto));
+    case onnx_AttributeProto_STRING:
+      return Text(onnx_AttributeProto_s(proto));
+    case onnx_AttributeProto_TENSOR:
+      if (!onnx_AttributeProto_has_t(proto)) FailDamaged("an attribute lacks its tensor");
+      return ReadTensor(onnx_AttributeProto_t(proto));
+    default:
+      return {};
+  }
+}
+
+GraphMessage ReadGraph(const onnx_GraphProto* proto);
+
+NodeMessage ReadNode(const onnx_NodeProto* proto) {
+  NodeMessage node = {
+      .name = Text(onnx_NodeProto_name(proto)),
+      .domain = Domain(onnx_NodeProto_domain(proto)),
+      .type = Text(onnx_NodeProto_op_type(proto)),
+      .inputs = ConvertAll(List(onnx_NodeProto_input, proto), Text),
+      .outputs = ConvertAll(List(onnx_NodeProto_output, proto), Text),
+  };
+  for (const onnx_AttributeProto* attribute : List(onnx_NodeProto_attribute, proto)) {
+    node.attributes.push_back(
+        {Text(onnx_AttributeProto_name(attribute)), ReadAttributeValue(attribute)});
+    if (onnx_AttributeProto_has_g(attribute)) {
+      node.subgraphs.push_back(ReadGraph(onnx_AttributeProto_g(attribute)));
+    }
+  }
+  return node;
+}
+
+// Some exporters write -1 for a free extent.
+int64_t ReadExtent(const onnx_TensorShapeProto_Dimension* proto) {
+  if (!onnx_TensorShapeProto_Dimension_has_dim_value(proto)) return kUnknown;
+  return std::max(onnx_TensorShapeProto_Dimension_dim_value(proto), kUnknown);
+}
+
+PortMessage ReadPort(const onnx_ValueInfoProto* proto) {
+  PortMessage port = {Text(onnx_ValueInfoProto_name(proto))};
+  const onnx_TypeProto* type = onnx_ValueInfoProto_type(proto);
+  port.has_type =
+      type != nullptr && onnx_TypeProto_value_case(type) != onnx_TypeProto_value_NOT_SET;
+  port.is_tensor = port.has_type && onnx_TypeProto_has_tensor_type(type);
+  if (!port.is_tensor) return port;
+  const onnx_TypeProto_Tensor* tensor = onnx_TypeProto_tensor_type(type);
+  port.element_type = onnx_TypeProto_Tensor_elem_type(tensor);
+  if (const onnx_TensorShapeProto* shape = onnx_TypeProto_Tensor_shape(tensor)) {
+    port.shape = ConvertAll(List(onnx_TensorShapeProto_dim, shape), ReadExtent);
+  }
+  return port;
+}
+
+GraphMessage ReadGraph(const onnx_GraphProto* proto) {
+  return {
+      .nodes = ConvertAll(List(onnx_GraphProto_node, proto), ReadNode),
+      .initializers = ConvertAll(List(onnx_GraphProto_initializer, proto), ReadTensor),
+      .has_sparse_initializers = !List(onnx_GraphProto_sparse_initializer, proto).empty(),
+      .inputs = ConvertAll(List(onnx_GraphProto_input, proto), ReadPort),
+      .outputs = ConvertAll(List(onnx_GraphProto_output, proto), ReadPort),
+  };
+}
+
+const onnx_ModelProto* Decode(Bytes bytes, upb_Arena* arena) {
+  if (bytes.size() > std::numeric_limits<int32_t>::max()) FailDamaged("it exceeds 2 GiB");
+  onnx_ModelProto* proto = arena == nullptr ? nullptr : onnx_ModelProto_new(arena);
+  const upb_DecodeStatus status =
+      proto == nullptr
+          ? kUpb_DecodeStatus_OutOfMemory
+          : upb_Decode(AsText(bytes).data(), bytes.size(), reinterpret_cast<upb_Message*>(proto),
+                       &onnx__ModelProto_msg_init, nullptr, kUpb_DecodeOption_AliasString, arena);
+  switch (status) {
+    case kUpb_DecodeStatus_Ok:
+      return proto;
+    case kUpb_DecodeStatus_OutOfMemory:
+      Fail(ErrorCode::kOutOfMemory, "out of memory while reading the ONNX model");
+    case kUpb_DecodeStatus_MaxDepthExceeded:
+      FailDamaged("its messages nest too deeply");
+    default:
+      FailDamaged("its messages are incomplete or malformed");
+  }
+}
+
+}  // namespace
+
+// Writers put fields in the order of their numbers, so a model starts with its IR version and
+// then a later field of ModelProto.
+bool MayBeModel(Bytes bytes) {
+  constexpr char kIrVersionTag = 0x08;
+  constexpr std::string_view kLaterTags = "\x12\x1a\x22\x28\x32\x3a\x42";
+  const std::string_view text = AsText(bytes);
+  if (text.size() < 3 || text[0] != kIrVersionTag) return false;
+  const auto version = static_cast<uint8_t>(text[1]);
+  return 0 < version && version < 0x80 && kLaterTags.find(text[2]) != kLaterTags.npos;
+}
+
+ModelMessage ParseModel(Bytes bytes) {
+  const std::shared_ptr<upb_Arena> arena(upb_Arena_New(), [](upb_Arena* made) {
+    if (made != nullptr) upb_Arena_Free(made);
+  });
+  const onnx_ModelProto* proto = Decode(bytes, arena.get());
+  if (!onnx_ModelProto_has_graph(proto)) FailDamaged("it has no graph");
+  ModelMessage model = {
+      .producer_name = Text(onnx_ModelProto_producer_name(proto)),
+      .producer_version = Text(onnx_ModelProto_producer_version(proto)),
+      .graph = ReadGraph(onnx_ModelProto_graph(proto)),
+      .arena = arena,
+  };
+  for (const onnx_OperatorSetIdProto* opset : List(onnx_ModelProto_opset_import, proto)) {
+    model.opsets[Domain(onnx_OperatorSetIdProto_domain(opset))] =
+        onnx_OperatorSetIdProto_version(opset);
+  }
+  if (model.opsets.empty()) FailDamaged("it names no operator set");
+  return model;
+}
+
+}  // namespace relite::onnx
