@@ -1,5 +1,7 @@
 // Reductions and normalizations.
 #include "dnn/ops/reduce.h"
+#include "dnn/ops/reshape.h"
+#include "dnn/ops/slice.h"
 #include "lite/formats/mge/source.h"
 
 namespace relite::mge {
@@ -24,19 +26,36 @@ Reduce::Mode ModeOf(fb::ReduceMode mode) {
   }
 }
 
+// Which axes shrink is not known yet. So each becomes a pair, (what is reduced, what is kept), of
+// which one has extent 1, and the first of every pair is reduced.
+ValueId ReduceToComputedShape(Source& op, Reduce::Mode mode, ValueId x, ValueId shape) {
+  const ValueId kept = op.ReshapeTo({op.Rank(x), 1}, op.CastTo(DType::kI64, shape));
+  const ValueId extents = op.ReshapeTo({op.Rank(x), 1}, op.Add(Shape{}, {x}));
+  const ValueId one = op.ScalarLike(kept, 1);
+  const ValueId shrinks = op.Apply(Elemwise::Mode::kEqual, {kept, one});
+  const ValueId reduced = op.Apply(Elemwise::Mode::kSelect, {shrinks, extents, one});
+  const ValueId pairs = op.ReshapeTo({2 * op.Rank(x)}, op.Add(Concat{1}, {reduced, kept}));
+  Reduce reduce = {.mode = mode, .keep_dims = false};
+  for (int axis = 0; axis < op.Rank(x); ++axis) reduce.axes.push_back(2 * axis);
+  return op.Add(reduce, {op.Add(Reshape{}, {x, pairs})});
+}
+
 // Reduces the axes on which the target has extent 1, or all of them if the target is (1).
 ValueId ReduceToShape(Source& op, Reduce::Mode mode, ValueId x, ValueId shape) {
-  if (!op.constant(shape)) Unsupported("a target shape that is not known at load time");
+  const int rank = op.Rank(x);
+  const int64_t target_rank = op.type(shape).count();
+  if (target_rank == kUnknown) Unsupported("a target whose rank is not known at load time");
+  if (target_rank == 1 && rank > 1) return op.Add(Reshape{}, {op.Add(Reduce{mode}, {x}), shape});
+  Require(target_rank == rank, "cannot reduce ", op.type(x), " to rank ", target_rank);
+  if (!op.constant(shape)) return ReduceToComputedShape(op, mode, x, shape);
+
   const Dims target = op.constant(shape).ToDims();
-  if (target == Dims{1}) return op.ReshapeTo(target, op.Add(Reduce{mode}, {x}));
-  Require(target.size() == op.Rank(x), "cannot reduce ", op.type(x), " to ", target);
-  Dims axes;
-  for (int axis = 0; axis < target.size(); ++axis) {
-    if (target[axis] == 1) axes.push_back(axis);
+  // If no axis is listed, those from `first_axis` on are reduced, and there are none.
+  Reduce reduce = {.mode = mode, .first_axis = rank};
+  for (int axis = 0; axis < rank; ++axis) {
+    if (target[axis] == 1) reduce.axes.push_back(axis);
   }
-  // With no axes listed, those from `first_axis` on are reduced, and there are none.
-  const Reduce reduce = {.mode = mode, .axes = axes, .first_axis = target.size()};
-  return op.ReshapeTo(target, op.Add(reduce, {x}));
+  return op.Add(Reshape{}, {op.Add(reduce, {x}), shape});
 }
 
 Outputs ImportReduce(Source& op) {
