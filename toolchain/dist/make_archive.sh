@@ -18,7 +18,6 @@ done
 
 # Bazel's run paths point into its own output tree.
 for program in "$tree"/bin/*; do
-  [[ -e $program ]] || continue
   "$patchelf" --set-rpath "\$ORIGIN/../lib" "$program"
   chmod 755 "$program"
 done

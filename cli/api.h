@@ -1,0 +1,34 @@
+// Ownership and error handling for relite.h.
+#pragma once
+
+#include <relite.h>
+
+#include <memory>
+#include <stdexcept>
+
+namespace relite::cli {
+
+inline void ThrowIfFailed(relite_status status) {
+  if (status != RELITE_OK) throw std::runtime_error(relite_last_error());
+}
+
+struct Destroy {
+  void operator()(relite_options* options) const { relite_options_destroy(options); }
+  void operator()(relite_model* model) const { relite_model_destroy(model); }
+  void operator()(relite_context* context) const { relite_context_destroy(context); }
+  void operator()(DLManagedTensorVersioned* tensor) const { relite_tensor_destroy(tensor); }
+  void operator()(char* text) const { relite_string_destroy(text); }
+};
+
+template <typename T>
+using Owned = std::unique_ptr<T, Destroy>;
+
+// Calls a function whose last parameter receives a new T.
+template <typename T, typename Function, typename... Args>
+Owned<T> Create(Function function, Args... arguments) {
+  T* created = nullptr;
+  ThrowIfFailed(function(arguments..., &created));
+  return Owned<T>(created);
+}
+
+}  // namespace relite::cli

@@ -1,0 +1,42 @@
+#include "cli/compare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace relite::cli {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double Distance(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : kInfinity;
+}
+
+}  // namespace
+
+Difference Compare(const Tensor& actual, const Tensor& expected) {
+  if (actual.bytes() == expected.bytes()) return {};
+  const std::vector<double> got = actual.Values();
+  const std::vector<double> wanted = expected.Values();
+  if (!IsFloat(expected.dtype())) {
+    // By bytes, because a double cannot tell all 64-bit integers apart.
+    const std::string_view bytes = actual.bytes();
+    const size_t offset = std::ranges::mismatch(bytes, expected.bytes()).in1 - bytes.begin();
+    const size_t index = offset / (expected.dtype().bits / 8);
+    return {kInfinity, index, got[index], wanted[index]};
+  }
+
+  Difference worst;
+  double magnitude = 0;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (std::isfinite(wanted[i])) magnitude = std::max(magnitude, std::abs(wanted[i]));
+    const double distance = Distance(got[i], wanted[i]);
+    if (distance > worst.error) worst = {distance, i, got[i], wanted[i]};
+  }
+  if (worst.error > 0) worst.error /= magnitude;
+  return worst;
+}
+
+}  // namespace relite::cli

@@ -1,0 +1,62 @@
+#include "cli/files.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "cli/text.h"
+
+namespace relite::cli {
+namespace {
+
+struct Close {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+[[noreturn]] void FailTo(std::string_view verb, const std::string& path, int error) {
+  Fail("cannot {} {}: {}", verb, Quoted(path), std::strerror(error));
+}
+
+bool WriteToDisk(std::FILE* file, std::initializer_list<std::string_view> parts) {
+  for (const std::string_view part : parts) {
+    if (std::fwrite(part.data(), 1, part.size(), file) != part.size()) return false;
+  }
+  return std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+}
+
+}  // namespace
+
+std::string ReadFile(const std::string& path) {
+  const File file(std::fopen(path.c_str(), "rb"));
+  if (!file) FailTo("read", path, errno);
+  std::string contents;
+  std::array<char, 1 << 16> chunk;
+  while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
+    contents.append(chunk.data(), count);
+  }
+  if (std::ferror(file.get())) FailTo("read", path, errno);
+  return contents;
+}
+
+void WriteFileAtomically(const std::string& path, std::initializer_list<std::string_view> parts) {
+  struct stat existing = {};
+  if (lstat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
+    Fail("cannot write {}: it exists and is not a regular file", Quoted(path));
+  }
+  const std::string partial = Format("{}.{}.partial", path, getpid());
+  const File file(std::fopen(partial.c_str(), "wbx"));
+  if (!file) FailTo("write", path, errno);
+  if (!WriteToDisk(file.get(), parts) || std::rename(partial.c_str(), path.c_str()) != 0) {
+    const int error = errno;
+    std::remove(partial.c_str());
+    FailTo("write", path, error);
+  }
+}
+
+}  // namespace relite::cli

@@ -1,0 +1,16 @@
+// From --input and --shape to a tensor for each of a model's inputs.
+#pragma once
+
+#include <vector>
+
+#include "cli/session.h"
+
+namespace relite::cli {
+
+// What becomes of an input that has no file.
+enum class Missing { kError, kRandom };
+
+std::vector<Tensor> MakeInputs(const Model& model, const InputArguments& arguments,
+                               Missing missing);
+
+}  // namespace relite::cli

@@ -1,0 +1,20 @@
+// Class scores as ranked names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/tensor.h"
+
+namespace relite::cli {
+
+// One label a line, in UTF-8. Blank lines at the end do not count.
+std::vector<std::string> ReadLabels(const std::string& path);
+
+// Whether `scores` is one vector of `count` numbers, or a batch of them.
+bool HasClasses(const Tensor& scores, size_t count);
+
+// Prints the `top` best classes of each item of the batch.
+void PrintPredictions(const Tensor& scores, const std::vector<std::string>& labels, size_t top);
+
+}  // namespace relite::cli

@@ -1,0 +1,65 @@
+// A model and its contexts, with exceptions for statuses.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+#include "cli/tensor.h"
+
+namespace relite::cli {
+
+class Stopwatch {
+ public:
+  double Seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+// An input or output as the model declares it.
+struct Port {
+  std::string name;
+  const DLTensor* type;
+};
+
+class Model {
+ public:
+  explicit Model(const ModelArguments& arguments);
+
+  const relite_model* handle() const { return model_.get(); }
+  const std::vector<Port>& inputs() const { return inputs_; }
+  const std::vector<Port>& outputs() const { return outputs_; }
+  size_t FindInput(const std::string& name) const;
+
+ private:
+  Owned<relite_model> model_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+};
+
+// As in "avx2, 2 threads".
+std::string DescribeProcessor(const ModelArguments& arguments);
+
+class Session {
+ public:
+  enum class Kind { kOptimized, kReference };
+  using Observer = std::function<void(const relite_step*)>;
+
+  // Borrows `inputs`, which are in the model's order.
+  Session(const Model& model, const std::vector<Tensor>& inputs, Kind kind = Kind::kOptimized);
+
+  // Returns the seconds taken.
+  double Run();
+  // An exception from `observer` ends the run and passes on.
+  void RunObserved(const Observer& observer);
+  std::vector<Tensor> CopyOutputs();
+
+ private:
+  Owned<relite_context> context_;
+};
+
+}  // namespace relite::cli

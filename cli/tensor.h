@@ -1,0 +1,50 @@
+// Row-major tensors in host memory.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/api.h"
+
+namespace relite::cli {
+
+using Shape = std::vector<int64_t>;
+inline constexpr int64_t kFree = -1;
+inline constexpr DLDevice kHost = {kDLCPU, 0};
+
+inline bool IsFloat(DLDataType dtype) { return dtype.code == kDLFloat || dtype.code == kDLBfloat; }
+
+Shape ShapeOf(const DLTensor& tensor);
+std::string DTypeName(DLDataType dtype);
+// As in "[1, 3, ?, ?]".
+std::string ShapeText(const Shape& shape);
+// As in "float32[1, 1000]".
+std::string TypeText(const DLTensor& tensor);
+
+class Tensor {
+ public:
+  // The contents are undefined.
+  Tensor(DLDataType dtype, const Shape& shape);
+  // From any strides and device.
+  static Tensor CopyOf(const DLTensor& source);
+
+  const DLTensor& view() const { return managed_->dl_tensor; }
+  DLDataType dtype() const { return view().dtype; }
+  Shape shape() const { return ShapeOf(view()); }
+  size_t size() const;
+  std::string_view bytes() const { return {data(), size() * (dtype().bits / 8)}; }
+
+  std::vector<double> Values() const;
+  // There must be size() values, each in the range of the type.
+  void Assign(std::span<const double> values);
+
+ private:
+  char* data() const { return static_cast<char*>(view().data) + view().byte_offset; }
+
+  Owned<DLManagedTensorVersioned> managed_;
+};
+
+}  // namespace relite::cli
