@@ -1,0 +1,154 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "test/formats/fixtures.h"
+
+namespace relite {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Field;
+using testing::FieldsAre;
+using testing::IsEmpty;
+using testing::Key;
+using testing::Not;
+
+auto PortNamed(const std::string& name) { return Field(&Port::name, name); }
+
+class Mge : public testing::TestWithParam<std::string> {
+ protected:
+  static std::string Bytes(std::string_view stem) {
+    return Fixture(StrCat("mge/", stem, "_", GetParam(), ".mge"));
+  }
+  static ModelFile Read(std::string_view stem) { return ReadBytes(Bytes(stem)); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Containers, Mge, testing::Values("v1", "v2"));
+
+TEST_P(Mge, DescribesTheFile) {
+  const ModelFile file = Read("network.traced");
+  EXPECT_EQ(file.format, "MegEngine " + GetParam());
+  EXPECT_EQ(file.producer, "MegEngine 1.13.0");
+  EXPECT_EQ(file.operators.at("Convolution"), 4);
+  EXPECT_EQ(file.operators.at("BatchNorm"), 2);
+  ASSERT_THAT(file.graph.inputs, ElementsAre(PortNamed("x")));
+  EXPECT_EQ(ToString(file.graph.inputs[0].declared), "float32[1, 3, 8, 8]");
+  EXPECT_EQ(ToString(file.graph.type(file.graph.inputs[0].value)), "float32[?, ?, ?, ?]");
+}
+
+TEST_P(Mge, TestCaseWrapperServesTheRealOutputs) {
+  for (const std::string_view stem : {"network.asserting", "network.wrapped"}) {
+    const ModelFile file = Read(stem);
+    EXPECT_THAT(file.unsupported, IsEmpty());
+    EXPECT_THAT(file.operators, Not(Contains(Key("AssertEqual"))));
+    EXPECT_THAT(file.graph.inputs, ElementsAre(PortNamed("x")));
+    EXPECT_THAT(file.graph.outputs, ElementsAre(PortNamed("logits"), PortNamed("probabilities")));
+  }
+}
+
+TEST_P(Mge, ReadsAtAnyAlignment) {
+  const std::string bytes = Bytes("network.fused");
+  for (size_t offset = 1; offset < 8; ++offset) {
+    const std::string shifted = std::string(offset, ' ') + bytes;
+    const ModelFile file = ReadModel(std::as_bytes(std::span(shifted)).subspan(offset), {});
+    EXPECT_EQ(file.operators, ReadBytes(bytes).operators);
+  }
+}
+
+TEST_P(Mge, ListsEverythingUnsupported) {
+  const ModelFile file = Read("refused.operators");
+  EXPECT_THAT(file.unsupported,
+              ElementsAre(FieldsAre("Cumsum", "", 2), FieldsAre("Elemwise", "mode ASIN", 1),
+                          FieldsAre("Resize", "", 1), FieldsAre("TopK", "", 1)));
+  EXPECT_THAT(file.graph.outputs, ElementsAre(PortNamed("top"), PortNamed("inverse")));
+}
+
+TEST_P(Mge, RefusesOtherLayoutsAndTypes) {
+  EXPECT_THAT(Read("refused.blocked").unsupported,
+              ElementsAre(FieldsAre("ConvBiasForward", "layout NCHW44", 1)));
+  EXPECT_THAT(Read("refused.quantized").unsupported,
+              ElementsAre(FieldsAre("TypeCvt", "element type QuantizedS8", 1)));
+}
+
+TEST_P(Mge, RefusesAnUnknownIdByNumber) {
+  constexpr uint64_t kPoolingIds[] = {0xc1e5f04e0d4ddc88, 0x47872bbdca5f8c6b};  // In v1, in v2.
+  const auto as_text = [](const uint64_t& id) {
+    return std::string(reinterpret_cast<const char*>(&id), sizeof id);
+  };
+  std::string bytes = Bytes("windows.traced");
+  const size_t at = bytes.find(as_text(kPoolingIds[GetParam() == "v2"]));
+  ASSERT_NE(at, std::string::npos);
+  bytes.replace(at, sizeof(uint64_t), as_text(0x1122334455667788));
+  EXPECT_THAT(ReadBytes(bytes).unsupported, ElementsAre(FieldsAre("id 0x1122334455667788", "", 1)));
+}
+
+// The old header differs by 8 bytes, and leaves the number of BatchNorm's outputs to be found.
+TEST(MgeOldHeader, FindsTheFormOfBatchNorm) {
+  std::string bytes = Fixture("mge/network.traced_v1.mge");
+  const size_t nodes = ReadBytes(bytes).graph.nodes.size();
+  bytes.replace(0, 12, "MGBS");
+  const auto as_text = [](const uint32_t& word) {
+    return std::string(reinterpret_cast<const char*>(&word), sizeof word);
+  };
+  const size_t version_at = bytes.find(as_text(101300), bytes.find("mgb1"));
+  ASSERT_NE(version_at, std::string::npos);
+  for (const uint32_t version : {100700, 800400, 801100, 1799900}) {
+    bytes.replace(version_at, sizeof version, as_text(version));
+    EXPECT_EQ(ReadBytes(bytes).graph.nodes.size(), nodes) << version;
+  }
+}
+
+TEST(MgeNames, UnnamedOutputsAreNumbered) {
+  const ModelFile file = ReadBytes(Fixture("mge/unnamed.mge"));
+  ASSERT_EQ(file.graph.outputs.size(), 6);
+  EXPECT_EQ(file.graph.outputs[0].name, "output_0");
+  EXPECT_EQ(file.graph.outputs[5].name, "output_5");
+}
+
+// Keeps the comparison with MegEngine honest about what it covers.
+TEST(MgeFixtures, HoldTheOperatorsThatTracingCanWrite) {
+  std::set<std::string> seen;
+  for (const std::string& name : FixtureNames()) {
+    const ModelFile file = ReadBytes(Fixture(name));
+    if (!name.ends_with(".mge") || !file.unsupported.empty()) continue;
+    for (const auto& [op, count] : file.operators) seen.insert(op);
+  }
+  EXPECT_THAT(seen, testing::IsSupersetOf({"AdaptivePooling",
+                                           "Argmax",
+                                           "Argmin",
+                                           "AxisAddRemove",
+                                           "BatchNorm",
+                                           "BatchedMatrixMul",
+                                           "Broadcast",
+                                           "Concat",
+                                           "ConvBiasForward",
+                                           "Convolution",
+                                           "Convolution3D",
+                                           "ConvolutionBackwardFilter",
+                                           "Copy",
+                                           "Dimshuffle",
+                                           "Dot",
+                                           "Elemwise",
+                                           "ElemwiseMultiType",
+                                           "GetVarShape",
+                                           "Identity",
+                                           "ImmutableTensor",
+                                           "IndexingMultiAxisVec",
+                                           "MatrixMul",
+                                           "MultipleDeviceTensorHolder",
+                                           "Pooling",
+                                           "PowC",
+                                           "Reduce",
+                                           "Reshape",
+                                           "SharedDeviceTensor",
+                                           "Softmax",
+                                           "Split",
+                                           "Subtensor",
+                                           "TypeCvt"}));
+}
+
+}  // namespace
+}  // namespace relite
