@@ -62,13 +62,18 @@ void Graph::AddOutput(const std::string& name, ValueId value, const TensorType& 
 }
 
 std::vector<bool> NeededNodes(const Graph& graph, const std::vector<ValueId>& wanted) {
+  return NeededNodes(graph, wanted, [&](ValueId id) { return bool{graph.values[id].constant}; });
+}
+
+std::vector<bool> NeededNodes(const Graph& graph, const std::vector<ValueId>& wanted,
+                              const std::function<bool(ValueId)>& is_given) {
   std::vector<bool> read(graph.values.size());
   for (const ValueId id : wanted) read[id] = true;
   std::vector<bool> needed(graph.nodes.size());
   for (size_t i = graph.nodes.size(); i-- > 0;) {
     const Node& node = graph.nodes[i];
-    needed[i] = std::ranges::any_of(
-        node.outputs, [&](ValueId id) { return read[id] && !graph.values[id].constant; });
+    needed[i] =
+        std::ranges::any_of(node.outputs, [&](ValueId id) { return read[id] && !is_given(id); });
     if (!needed[i]) continue;
     for (const ValueId id : node.inputs) {
       if (id != kNoValue) read[id] = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -67,6 +68,9 @@ struct Graph {
 
 // Marks the nodes that `wanted` depends on. Constants need no producer.
 std::vector<bool> NeededNodes(const Graph& graph, const std::vector<ValueId>& wanted);
+// The same, where the values that need no producer are those that `is_given` accepts.
+std::vector<bool> NeededNodes(const Graph& graph, const std::vector<ValueId>& wanted,
+                              const std::function<bool(ValueId)>& is_given);
 
 // Whether the operator's result follows from what is known about its inputs.
 bool CanEvaluate(const Op& op, Operands inputs);

@@ -1,0 +1,119 @@
+#include "c_api/relite/boundary.h"
+#include "c_api/relite/handles.h"
+
+using namespace relite;
+
+struct relite_context {
+  Context context;
+  // What the getters last handed out, by output.
+  std::vector<DlpackView> types;
+  std::vector<DlpackView> results;
+};
+
+namespace {
+
+Context& Inner(relite_context* context) { return Need(context, "context").context; }
+
+void ResizeViews(relite_context& self) {
+  self.types.resize(self.context.output_count());
+  self.results.resize(self.context.output_count());
+}
+
+// Calls a setter with the tensor, or with null.
+relite_status WithTensor(relite_context* context, size_t index, const DLTensor* tensor,
+                         void (Context::*set)(size_t, const TensorRef*)) {
+  return Guard([&] {
+    if (tensor == nullptr) return (Inner(context).*set)(index, nullptr);
+    const TensorRef ref = FromDlpack(*tensor);
+    (Inner(context).*set)(index, &ref);
+  });
+}
+
+}  // namespace
+
+relite_status relite_context_create(const relite_model* model, const relite_options* options,
+                                    relite_context** context) {
+  return Guard([&] {
+    auto& out = Need(context, "context");
+    const relite_model& owner = Need(model, "model");
+    out = new relite_context{
+        Context(owner.model, UsableOptions(options != nullptr ? options : &owner.options).context)};
+  });
+}
+
+void relite_context_destroy(relite_context* context) { delete context; }
+
+relite_status relite_context_share_arena(relite_context* context, const relite_context* owner) {
+  return Guard([&] { Inner(context).ShareArena(Need(owner, "owner").context); });
+}
+
+relite_status relite_context_select_outputs(relite_context* context, const char* const* names,
+                                            size_t count) {
+  return Guard([&] {
+    std::optional<std::vector<std::string>> list;
+    if (names != nullptr) {
+      list.emplace();
+      for (const char* name : std::span(names, count))
+        list->emplace_back(NeedText(name, "names[i]"));
+    }
+    Inner(context).SelectOutputs(list);
+  });
+}
+
+size_t relite_context_output_count(const relite_context* context) {
+  return context != nullptr ? context->context.output_count() : 0;
+}
+
+relite_status relite_context_set_input(relite_context* context, size_t index,
+                                       const DLTensor* tensor) {
+  return WithTensor(context, index, tensor, &Context::SetInput);
+}
+
+relite_status relite_context_bind_output(relite_context* context, size_t index,
+                                         const DLTensor* tensor) {
+  return WithTensor(context, index, tensor, &Context::BindOutput);
+}
+
+relite_status relite_context_output_type(relite_context* context, size_t index,
+                                         const DLTensor** type) {
+  return Guard([&] {
+    auto& out = Need(type, "type");
+    const DlpackView view(Inner(context).OutputType(index));
+    ResizeViews(*context);
+    out = (context->types[index] = view).get();
+  });
+}
+
+relite_status relite_context_run(relite_context* context) {
+  return Guard([&] { Inner(context).Run(); });
+}
+
+relite_status relite_context_output(relite_context* context, size_t index,
+                                    const DLTensor** tensor) {
+  return Guard([&] {
+    auto& out = Need(tensor, "tensor");
+    const DlpackView view(Inner(context).Output(index));
+    ResizeViews(*context);
+    out = (context->results[index] = view).get();
+  });
+}
+
+relite_status relite_context_take_output(relite_context* context, size_t index,
+                                         DLManagedTensorVersioned** tensor) {
+  return Guard([&] {
+    auto& out = Need(tensor, "tensor");
+    auto managed = std::make_unique<ManagedTensor>(Inner(context).Output(index));
+    out = ManagedTensor::Adopt(std::move(managed), context->context.TakeOutput(index));
+  });
+}
+
+void relite_context_cancel(relite_context* context) {
+  if (context != nullptr) context->context.Cancel();
+}
+
+relite_status relite_context_set_observer(relite_context* context, relite_observer_fn observer,
+                                          void* user) {
+  return Guard([&] {
+    Inner(context).SetObserver(observer != nullptr ? MakeObserver(observer, user) : nullptr);
+  });
+}

@@ -1,0 +1,69 @@
+// Errors, and the facts about the library itself.
+#include <new>
+
+#include "c_api/relite/boundary.h"
+#include "dnn/core/isa.h"
+#include "dnn/core/log.h"
+
+namespace relite {
+namespace {
+
+thread_local std::string last_message;
+thread_local const char* last_error = "";
+
+relite_status Record(relite_status status, const char* message) noexcept {
+  try {
+    last_message = message;
+    last_error = last_message.c_str();
+  } catch (const std::bad_alloc&) {
+    last_error = "out of memory";
+  }
+  return status;
+}
+
+}  // namespace
+
+relite_status StatusOfCurrentException() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return Record(static_cast<relite_status>(error.code()), error.what());
+  } catch (const std::bad_alloc&) {
+    return Record(RELITE_OUT_OF_MEMORY, "out of memory");
+  } catch (const std::length_error&) {
+    return Record(RELITE_OUT_OF_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return Record(RELITE_INTERNAL_ERROR, error.what());
+  } catch (...) {
+    return Record(RELITE_INTERNAL_ERROR, "an unknown exception was thrown");
+  }
+}
+
+}  // namespace relite
+
+using namespace relite;
+
+void relite_version(int32_t* major, int32_t* minor, int32_t* patch) {
+  Report(major, RELITE_VERSION_MAJOR);
+  Report(minor, RELITE_VERSION_MINOR);
+  Report(patch, RELITE_VERSION_PATCH);
+}
+
+const char* relite_last_error(void) { return last_error; }
+
+relite_status relite_isa(const char** name) {
+  static constexpr auto kNames = EnumNames(Isa{});
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
+  return Guard([&] { Need(name, "name") = kNames[static_cast<size_t>(DefaultIsa())].data(); });
+}
+
+relite_status relite_device_count(int32_t device_type, int32_t* count) {
+  return Guard([&] { Need(count, "count") = device_type == kDLCPU ? 1 : 0; });
+}
+
+relite_status relite_set_log_level(relite_log_level level) {
+  return Guard([&] {
+    Require(RELITE_LOG_DEBUG <= level && level <= RELITE_LOG_OFF, level, " is not a log level");
+    SetLogLevel(static_cast<LogLevel>(level));
+  });
+}

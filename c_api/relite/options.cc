@@ -1,0 +1,87 @@
+#include "c_api/relite/boundary.h"
+#include "c_api/relite/handles.h"
+
+using namespace relite;
+
+relite_options relite::UsableOptions(const relite_options* options) {
+  relite_options copy = options != nullptr ? *options : relite_options();
+  RequireUsable(copy.device);
+  copy.context.isa = DefaultIsa();
+  return copy;
+}
+
+relite_status relite_options_create(relite_options** options) {
+  return Guard([&] {
+    auto& out = Need(options, "options");
+    out = new relite_options;
+  });
+}
+
+void relite_options_destroy(relite_options* options) { delete options; }
+
+relite_status relite_options_set_device(relite_options* options, DLDevice device) {
+  return Guard([&] { Need(options, "options").device = device; });
+}
+
+relite_status relite_options_set_threads(relite_options* options, int32_t threads) {
+  return Guard([&] {
+    Require(0 <= threads && threads <= kMaxThreads, "the number of threads must be from 0 to ",
+            kMaxThreads, ", got ", threads);
+    Need(options, "options").context.threads = threads;
+  });
+}
+
+relite_status relite_options_set_reference(relite_options* options, int32_t enabled) {
+  return Guard([&] { Need(options, "options").context.plan.reference = enabled != 0; });
+}
+
+relite_status relite_options_set_algorithm_attributes(relite_options* options,
+                                                      relite_algorithm_attributes required,
+                                                      relite_algorithm_attributes forbidden) {
+  return Guard([&] {
+    constexpr AlgorithmAttributes kAll = kReproducible | kNaive | kAmplifiesRounding;
+    Require(((required | forbidden) & ~kAll) == 0,
+            "unknown algorithm attributes: ", (required | forbidden) & ~kAll);
+    Require((required & forbidden) == 0,
+            "an algorithm attribute cannot be both required and forbidden");
+    Policy& policy = Need(options, "options").context.plan.policy;
+    policy.required = required;
+    policy.forbidden = forbidden;
+  });
+}
+
+relite_status relite_options_set_workspace_limit(relite_options* options, size_t bytes) {
+  return Guard([&] {
+    Need(options, "options").context.plan.policy.workspace_limit =
+        static_cast<int64_t>(std::min<size_t>(bytes, INT64_MAX));
+  });
+}
+
+relite_status relite_options_set_allocator(relite_options* options, relite_allocate_fn allocate,
+                                           relite_free_fn free, void* user) {
+  return Guard([&] {
+    Need(allocate, "allocate");
+    Need(free, "free");
+    Need(options, "options").context.allocator = [=](int64_t bytes) {
+      constexpr DLDevice kHost = {kDLCPU, 0};
+      void* memory = allocate(user, kHost, bytes, kAlignment);
+      if (memory == nullptr)
+        Fail(ErrorCode::kOutOfMemory, "the caller's allocator cannot supply ", bytes, " bytes");
+      Buffer buffer(static_cast<std::byte*>(memory),
+                    [=](std::byte* used) { free(user, kHost, used); });
+      if (reinterpret_cast<uintptr_t>(memory) % kAlignment != 0) {
+        Fail(ErrorCode::kCallback, "the caller's allocator did not align to ", kAlignment,
+             " bytes");
+      }
+      return buffer;
+    };
+  });
+}
+
+relite_status relite_options_set_affinity(relite_options* options, relite_affinity_fn callback,
+                                          void* user) {
+  return Guard([&] {
+    Need(callback, "callback");
+    Need(options, "options").context.affinity = [=](int thread) { callback(user, thread); };
+  });
+}

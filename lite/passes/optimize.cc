@@ -1,0 +1,90 @@
+#include "lite/passes/optimize.h"
+
+#include <array>
+#include <numeric>
+
+#include "dnn/naive/evaluate.h"
+#include "dnn/ops/reshape.h"
+#include "lite/passes/rules.h"
+
+namespace relite {
+namespace {
+
+void DropUnneededNodes(Graph& graph, const std::vector<ValueId>& wanted) {
+  const std::vector<bool> needed = NeededNodes(graph, wanted);
+  std::vector<Node> kept;
+  for (size_t i = 0; i < needed.size(); ++i) {
+    if (needed[i]) kept.push_back(std::move(graph.nodes[i]));
+  }
+  graph.nodes = std::move(kept);
+}
+
+// Lets go of the constants that folding made and then folded again.
+void DropUnreadConstants(Graph& graph, const std::vector<ValueId>& wanted) {
+  std::vector<bool> read(graph.values.size());
+  for (const ValueId id : wanted) read[id] = true;
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) read[id] = true;
+    }
+  }
+  for (size_t id = 0; id < read.size(); ++id) {
+    if (!read[id]) graph.values[id].constant = {};
+  }
+}
+
+void BypassIdentities(Graph& graph) {
+  std::vector<ValueId> source(graph.values.size());
+  std::iota(source.begin(), source.end(), 0);
+  for (Node& node : graph.nodes) {
+    for (ValueId& id : node.inputs) {
+      if (id != kNoValue) id = source[id];
+    }
+    if (node.op.As<Identity>()) source[node.outputs[0]] = node.inputs[0];
+  }
+}
+
+// A result much larger than its inputs, such as a broadcast, is cheaper to compute than to keep.
+bool IsWorthKeeping(Operands inputs, const std::vector<TensorType>& outputs) {
+  constexpr int64_t kAlwaysWorth = 1 << 18;
+  int64_t budget = kAlwaysWorth;
+  for (const Operand& input : inputs) budget += input.value ? input.count() : 0;
+  return std::ranges::all_of(outputs, [&](const TensorType& output) {
+    return output.is_known() && (budget -= output.count()) >= 0;
+  });
+}
+
+void FoldConstants(Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    const std::vector<Operand> inputs = graph.OperandsOf(node.inputs);
+    if (!CanEvaluate(node.op, inputs)) continue;
+    InContext([&] { return node.Label(); },
+              [&] {
+                if (!IsWorthKeeping(inputs, node.op.Infer(inputs))) return;
+                const std::vector<Tensor> results = naive::Evaluate(node.op, inputs);
+                for (size_t i = 0; i < results.size(); ++i) {
+                  Value& value = graph.values[node.outputs[i]];
+                  value.type = results[i].type();
+                  value.constant = results[i];
+                }
+              });
+  }
+}
+
+}  // namespace
+
+Graph Optimize(Graph graph, const std::vector<ValueId>& wanted) {
+  BypassIdentities(graph);
+  DropUnneededNodes(graph, wanted);
+  FoldConstants(graph);
+  DropUnneededNodes(graph, wanted);
+
+  constexpr std::array<Rule, 6> kRules = {BatchNormToMulAdd, BoundsToClamp, GateToActivation,
+                                          FoldAffine,        FuseResidual,  FuseActivation};
+  ApplyRules(graph, wanted, kRules);
+  DropUnneededNodes(graph, wanted);
+  DropUnreadConstants(graph, wanted);
+  return graph;
+}
+
+}  // namespace relite

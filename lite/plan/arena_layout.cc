@@ -1,0 +1,125 @@
+#include "lite/plan/arena_layout.h"
+
+#include <map>
+#include <set>
+
+#include "lite/plan/placer.h"
+
+namespace relite {
+namespace {
+
+// Best-fit allocation of offsets. It hands out what was freed most recently where sizes repeat, so
+// a layer tends to write to memory that is still in cache.
+class Gaps {
+ public:
+  int64_t Take(int64_t bytes) {
+    if (const auto fit = by_size_.lower_bound({bytes, 0}); fit != by_size_.end()) {
+      const auto [size, offset] = *fit;
+      Erase(offset);
+      if (size > bytes) Insert(offset + bytes, size - bytes);
+      return offset;
+    }
+    int64_t offset = end_;
+    if (!by_offset_.empty()) {
+      const auto [last, size] = *by_offset_.rbegin();
+      if (last + size == end_) Erase(offset = last);
+    }
+    end_ = CheckedAdd(offset, bytes);
+    return offset;
+  }
+
+  void Give(int64_t offset, int64_t bytes) {
+    if (by_offset_.contains(offset + bytes)) bytes += Erase(offset + bytes);
+    if (const auto next = by_offset_.lower_bound(offset); next != by_offset_.begin()) {
+      const auto [before, size] = *std::prev(next);
+      if (before + size == offset) bytes += Erase(offset = before);
+    }
+    Insert(offset, bytes);
+  }
+
+  int64_t end() const { return end_; }
+
+ private:
+  void Insert(int64_t offset, int64_t bytes) {
+    by_offset_.emplace(offset, bytes);
+    by_size_.emplace(bytes, offset);
+  }
+  int64_t Erase(int64_t offset) {
+    const int64_t bytes = by_offset_.extract(offset).mapped();
+    by_size_.erase({bytes, offset});
+    return bytes;
+  }
+
+  std::map<int64_t, int64_t> by_offset_;
+  std::set<std::pair<int64_t, int64_t>> by_size_;
+  int64_t end_ = 0;
+};
+
+std::vector<int> ArenaRegionsOf(const Schedule& schedule, const Task& task) {
+  std::vector<int> regions = {task.workspace};
+  for (const Placed& input : task.inputs) regions.push_back(input.region);
+  for (const Placed& output : task.outputs) regions.push_back(output.region);
+  std::erase_if(regions, [&](int region) {
+    return region == kNoRegion || schedule.regions[region].kind != Region::Kind::kArena;
+  });
+  return regions;
+}
+
+// Whether the task's output may take the place of its inputs in `region`, element for element.
+bool MayOverwrite(const Schedule& schedule, const Task& task, int region) {
+  if (task.algorithm == nullptr || task.outputs.size() != 1) return false;
+  Placed moved = task.outputs[0];
+  if (region == moved.region || region == task.workspace ||
+      schedule.regions[region].bytes != schedule.regions[moved.region].bytes) {
+    return false;
+  }
+  moved.region = region;
+  for (size_t i = 0; i < task.inputs.size(); ++i) {
+    const Placed& input = task.inputs[i];
+    if (input.region != region) continue;
+    const bool allowed = i < 32 && (task.algorithm->in_place_inputs >> i & 1);
+    if (!allowed || input.operand.type() != moved.operand.type() || !SamePlace(input, moved))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+ArenaLayout LayOutArena(const Schedule& schedule) {
+  std::vector<size_t> last_use(schedule.regions.size());
+  for (size_t t = 0; t < schedule.tasks.size(); ++t) {
+    for (const int region : ArenaRegionsOf(schedule, schedule.tasks[t])) last_use[region] = t;
+  }
+  const auto size_of = [&](int region) {
+    return RoundUp(
+        CheckedAdd(std::max<int64_t>(schedule.regions[region].bytes, 1), kAlignment) - kAlignment,
+        kAlignment);
+  };
+
+  Gaps gaps;
+  std::vector<int64_t> offsets(schedule.regions.size());
+  std::vector<bool> live(schedule.regions.size());
+  for (size_t t = 0; t < schedule.tasks.size(); ++t) {
+    const Task& task = schedule.tasks[t];
+    const std::vector<int> regions = ArenaRegionsOf(schedule, task);
+    const auto overwritten = std::ranges::find_if(regions, [&](int region) {
+      return live[region] && last_use[region] == t && MayOverwrite(schedule, task, region);
+    });
+    for (const int region : regions) {
+      if (live[region]) continue;
+      const bool in_place = overwritten != regions.end() && region == task.outputs[0].region;
+      offsets[region] = in_place ? offsets[*overwritten] : gaps.Take(size_of(region));
+      live[region] = true;
+      if (in_place) live[*overwritten] = false;  // Outputs come last in the list.
+    }
+    for (const int region : regions) {
+      if (!live[region] || last_use[region] != t) continue;
+      gaps.Give(offsets[region], size_of(region));
+      live[region] = false;
+    }
+  }
+  return {std::move(offsets), gaps.end()};
+}
+
+}  // namespace relite

@@ -1,0 +1,17 @@
+// The third stage of planning: offsets in one arena, reused as values die.
+#pragma once
+
+#include <vector>
+
+#include "lite/plan/schedule.h"
+
+namespace relite {
+
+struct ArenaLayout {
+  std::vector<int64_t> offsets;  // By region, for those of kind kArena.
+  int64_t bytes = 0;
+};
+
+ArenaLayout LayOutArena(const Schedule& schedule);
+
+}  // namespace relite

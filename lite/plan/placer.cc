@@ -1,0 +1,89 @@
+#include "lite/plan/placer.h"
+
+#include "dnn/ops/slice.h"
+
+namespace relite {
+namespace {
+
+bool HasOrder(const Operand& operand, const Dims& order) {
+  const Dims& shape = operand.shape;
+  return SameStrides(shape, CompactStrides(shape, OrderOf(shape, operand.strides)),
+                     CompactStrides(shape, order));
+}
+
+int AxisOf(const Node& concat, int rank) {
+  return NormalizeAxis(concat.op.Get<Concat>().axis, rank);
+}
+
+}  // namespace
+
+Placer::Placer(const Program& program, const Shapes& shapes,
+               const std::vector<Dims>& output_strides, bool in_place_concat,
+               std::vector<Region>& regions)
+    : shapes_(shapes), regions_(regions) {
+  for (size_t port = 0; port < program.outputs.size(); ++port) {
+    const ValueId id = program.outputs[port];
+    outputs_.push_back({{shapes.values[id].type(), output_strides[port]},
+                        AddRegion({.kind = Region::Kind::kOutput, .port = port})});
+    ports_.emplace(id, port);
+  }
+  for (size_t i = 0; in_place_concat && i < shapes.runs.size(); ++i) {
+    const Node& node = program.graph->nodes[i];
+    if (!shapes.runs[i] || !node.op.As<Concat>()) continue;
+    int64_t first = 0;
+    for (const ValueId id : node.inputs) {
+      parts_.emplace(id, Part{&node, first});
+      first += shapes.values[id].shape[AxisOf(node, shapes.values[id].rank())];
+    }
+  }
+}
+
+int Placer::AddRegion(Region region) {
+  regions_.push_back(std::move(region));
+  return static_cast<int>(regions_.size() - 1);
+}
+
+Placed Placer::Fresh(const TensorType& type, const Dims& order) {
+  const bool channels_last = type.rank() > 2 && order == ChannelsLastOrder(type.rank());
+  return {{type, CompactStrides(type.shape, order)},
+          AddRegion({.bytes = type.bytes(), .channels_last = channels_last})};
+}
+
+Placed Placer::Home(ValueId id, const TensorType& type, const Dims& order, Layout layout) {
+  const std::optional<Placed> destination = Destination(id, type, order);
+  if (destination && destination->operand.Has(layout) && HasOrder(destination->operand, order))
+    return *destination;
+  return Fresh(type, order);
+}
+
+std::optional<Placed> Placer::Destination(ValueId id, const TensorType& type, const Dims& order) {
+  // Nested concatenations share one region up to this depth, which also bounds the recursion.
+  constexpr int kDeepestNesting = 64;
+  if (const auto port = ports_.find(id); port != ports_.end()) return outputs_[port->second];
+  const auto part = parts_.find(id);
+  if (part == parts_.end() || nesting_ == kDeepestNesting) return std::nullopt;
+  const auto [concat, first] = part->second;
+  ++nesting_;
+  const Placed& whole = Joined(*concat, order);
+  --nesting_;
+  return PartOf(*concat, whole, first, type);
+}
+
+const Placed& Placer::Joined(const Node& concat, const Dims& order) {
+  if (const auto found = joined_.find(&concat); found != joined_.end()) return found->second;
+  const ValueId id = concat.outputs[0];
+  return joined_[&concat] = Home(id, shapes_.values[id], order, Layout::kAny);
+}
+
+Placed PartOf(const Node& concat, const Placed& whole, int64_t first, const TensorType& type) {
+  const Dims& strides = whole.operand.strides;
+  const int64_t offset = first * strides[AxisOf(concat, type.rank())] * SizeOf(type.dtype);
+  return {{type, strides}, whole.region, whole.offset + offset};
+}
+
+bool SamePlace(const Placed& a, const Placed& b) {
+  return a.region == b.region && a.offset == b.offset &&
+         SameStrides(a.operand.shape, a.operand.strides, b.operand.strides);
+}
+
+}  // namespace relite

@@ -1,0 +1,57 @@
+// Decides where in memory new values go.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "lite/plan/schedule.h"
+
+namespace relite {
+
+class Placer {
+ public:
+  // With `in_place_concat`, a value that will be joined to others is made where it will end up.
+  Placer(const Program& program, const Shapes& shapes, const std::vector<Dims>& output_strides,
+         bool in_place_concat, std::vector<Region>& regions);
+
+  int AddRegion(Region region);
+
+  // A new region with the axes in the given order.
+  Placed Fresh(const TensorType& type, const Dims& order);
+
+  // The caller's tensor for the program's output number `port`.
+  const Placed& Output(size_t port) const { return outputs_[port]; }
+
+  // The best place for a value whose maker writes `layout` and works best in `order`: the caller's
+  // tensor or a part of a concatenation where that suits, and otherwise a new region. kNoValue
+  // stands for a value that the plan has added.
+  Placed Home(ValueId id, const TensorType& type, const Dims& order, Layout layout);
+
+  // The place of a Concat's result, which the first call settles.
+  const Placed& Joined(const Node& concat, const Dims& order);
+
+ private:
+  // The first Concat that reads a value, and where along its axis.
+  struct Part {
+    const Node* concat;
+    int64_t first;
+  };
+
+  std::optional<Placed> Destination(ValueId id, const TensorType& type, const Dims& order);
+
+  const Shapes& shapes_;
+  std::vector<Region>& regions_;
+  std::vector<Placed> outputs_;
+  std::unordered_map<ValueId, size_t> ports_;
+  std::unordered_map<ValueId, Part> parts_;
+  std::unordered_map<const Node*, Placed> joined_;
+  int nesting_ = 0;
+};
+
+// The part of a Concat's result that starts at `first` along its axis.
+Placed PartOf(const Node& concat, const Placed& whole, int64_t first, const TensorType& type);
+
+// Whether two placements of one shape are the same elements.
+bool SamePlace(const Placed& a, const Placed& b);
+
+}  // namespace relite

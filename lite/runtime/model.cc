@@ -1,0 +1,110 @@
+#include "lite/runtime/model.h"
+
+#include <unordered_set>
+
+#include "dnn/core/float_mode.h"
+#include "lite/passes/optimize.h"
+
+namespace relite {
+namespace {
+
+std::vector<ValueId> ValuesOf(const std::vector<Port>& ports) {
+  std::vector<ValueId> ids;
+  ids.reserve(ports.size());
+  for (const Port& port : ports) ids.push_back(port.value);
+  return ids;
+}
+
+std::string NamesOf(const std::vector<Port>& ports) {
+  constexpr size_t kMostListed = 20;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < std::min(ports.size(), kMostListed); ++i)
+    names.push_back(Quoted(ports[i].name));
+  if (ports.size() > kMostListed) names.emplace_back("...");
+  return names.empty() ? "none" : Join(names);
+}
+
+std::shared_ptr<const Graph> Optimized(const Graph& graph, const std::vector<ValueId>& wanted) {
+  const FloatMode mode(FloatMode::kStandard);
+  return std::make_shared<const Graph>(Optimize(graph, wanted));
+}
+
+}  // namespace
+
+Model::Model(Graph graph) {
+  DeclareOutputShapes(graph);
+  source_ = std::make_shared<const Graph>(std::move(graph));
+  optimized_ = Optimized(*source_, OutputValues());
+
+  survives_.resize(optimized_->values.size());
+  for (size_t id = 0; id < survives_.size(); ++id)
+    survives_[id] = bool{optimized_->values[id].constant};
+  for (const Port& port : inputs()) survives_[port.value] = true;
+  for (const Node& node : optimized_->nodes) {
+    for (const ValueId id : node.outputs) survives_[id] = true;
+  }
+
+  for (const Port& port : outputs()) values_by_name_.emplace(port.name, port.value);
+  for (size_t id = 0; id < source_->values.size(); ++id) {
+    const std::string& name = source_->values[id].name;
+    if (!name.empty()) values_by_name_.emplace(name, static_cast<ValueId>(id));
+  }
+  // Room for two algorithms' packs of every weight, of which Winograd's is four times the size.
+  packs_ = std::make_shared<PackCache>(5 * WeightBytes(*optimized_) + (16 << 20));
+}
+
+size_t Model::FindInput(std::string_view name) const {
+  const auto found = std::ranges::find(inputs(), name, &Port::name);
+  if (found == inputs().end()) {
+    Fail(ErrorCode::kInvalidArgument, "the model has no input named ", Quoted(name),
+         "; its inputs are ", NamesOf(inputs()));
+  }
+  return found - inputs().begin();
+}
+
+ValueId Model::FindValue(std::string_view name) const {
+  const auto found = values_by_name_.find(name);
+  if (found == values_by_name_.end()) {
+    Fail(ErrorCode::kInvalidArgument, "the model has no output or value named ", Quoted(name),
+         "; its outputs are ", NamesOf(outputs()));
+  }
+  return found->second;
+}
+
+std::vector<ValueId> Model::OutputValues() const { return ValuesOf(outputs()); }
+
+Program Model::ProgramFor(std::vector<ValueId> wanted, bool reference) const {
+  std::shared_ptr<const Graph> graph = reference ? source_ : optimized_;
+  if (!reference && !std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; })) {
+    graph = Optimized(*source_, wanted);
+  }
+  return {std::move(graph), std::move(wanted)};
+}
+
+void DeclareOutputShapes(Graph& graph) {
+  // The program only borrows the graph.
+  const Program program(std::shared_ptr<const Graph>(std::shared_ptr<void>(), &graph),
+                        ValuesOf(graph.outputs));
+  std::vector<Operand> inputs;
+  for (const Port& port : graph.inputs) {
+    if (!port.declared.is_known() || program.decides_shape[port.value]) return;
+    inputs.push_back(Operand::Of(port.declared));
+  }
+  try {
+    const Shapes shapes = InferShapes(program, inputs);
+    for (Port& port : graph.outputs) port.declared = shapes.values[port.value].type();
+  } catch (
+      const Error&) {  // NOLINT(bugprone-empty-catch): other shapes may work, and a run reports it.
+  }
+}
+
+int64_t WeightBytes(const Graph& graph) {
+  std::unordered_set<const std::byte*> seen;
+  int64_t bytes = 0;
+  for (const Value& value : graph.values) {
+    if (value.constant && seen.insert(value.constant.data()).second) bytes += value.type.bytes();
+  }
+  return bytes;
+}
+
+}  // namespace relite

@@ -1,0 +1,47 @@
+// A graph and its weights. It does not change, and any number of contexts share it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dnn/core/pack_cache.h"
+#include "lite/plan/shapes.h"
+
+namespace relite {
+
+class Model {
+ public:
+  explicit Model(Graph graph);
+
+  const std::vector<Port>& inputs() const { return source_->inputs; }
+  const std::vector<Port>& outputs() const { return source_->outputs; }
+  const TensorType& AcceptedType(size_t input) const {
+    return source_->type(inputs()[input].value);
+  }
+  const std::shared_ptr<PackCache>& packs() const { return packs_; }
+
+  size_t FindInput(std::string_view name) const;
+  // An output or a named intermediate value.
+  ValueId FindValue(std::string_view name) const;
+  std::vector<ValueId> OutputValues() const;
+
+  // With `reference`, the program is the graph as it was loaded.
+  Program ProgramFor(std::vector<ValueId> wanted, bool reference) const;
+
+ private:
+  std::shared_ptr<const Graph> source_;
+  std::shared_ptr<const Graph> optimized_;
+  std::vector<bool> survives_;  // By value: whether `optimized_` still has it.
+  std::unordered_map<std::string_view, ValueId> values_by_name_;
+  std::shared_ptr<PackCache> packs_;
+};
+
+// Where the inputs' declared shapes are complete, gives the outputs those that follow from them.
+void DeclareOutputShapes(Graph& graph);
+
+// The bytes of all constants, with shared elements counted once.
+int64_t WeightBytes(const Graph& graph);
+
+}  // namespace relite
