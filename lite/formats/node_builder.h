@@ -19,7 +19,8 @@ template <typename... Parts>
 class NodeBuilder {
  public:
   // Every node takes `name`.
-  NodeBuilder(Graph& graph, std::string_view name) : graph_(graph), name_(name) {}
+  NodeBuilder(Graph& graph, std::string_view name)
+      : graph_(graph), name_(name.substr(0, kLongestName)) {}
 
   // These return copies, because adding a node moves the graph's values.
   TensorType type(ValueId value) const { return graph_.type(value); }
@@ -51,6 +52,9 @@ class NodeBuilder {
   ValueId Tan(ValueId x);
 
  private:
+  // An operator with many inputs can become as many nodes, each with a copy of the name.
+  static constexpr size_t kLongestName = 1024;
+
   Graph& graph_;
   std::string name_;
 };

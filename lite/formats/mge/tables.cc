@@ -6,6 +6,8 @@ namespace {
 // Writers share only names, each among a few tables.
 constexpr uint64_t kMostExpansion = 8;
 constexpr size_t kMostAxes = 7;
+// A name is copied for each entry of the output list that refers to its variable.
+constexpr size_t kLongestName = 4096;
 
 // FlatBuffers reads scalars in place, but a container can start at any offset.
 std::span<const uint8_t> Aligned(Bytes bytes, Buffer& copy) {
@@ -37,6 +39,7 @@ void Tables::Charge(uint64_t bytes) {
 
 std::string_view Tables::Text(const flatbuffers::String* text) {
   if (text == nullptr) return {};
+  if (text->size() > kLongestName) FailDamaged("a name has ", text->size(), " bytes");
   Charge(text->size());
   return text->string_view();
 }

@@ -151,8 +151,9 @@ const onnx_ModelProto* Decode(Bytes bytes, upb_Arena* arena) {
   const upb_DecodeStatus status =
       proto == nullptr
           ? kUpb_DecodeStatus_OutOfMemory
-          : upb_Decode(AsText(bytes).data(), bytes.size(), reinterpret_cast<upb_Message*>(proto),
-                       &onnx__ModelProto_msg_init, nullptr, kUpb_DecodeOption_AliasString, arena);
+          : upb_Decode(reinterpret_cast<const char*>(bytes.data()), bytes.size(),
+                       reinterpret_cast<upb_Message*>(proto), &onnx__ModelProto_msg_init, nullptr,
+                       kUpb_DecodeOption_AliasString, arena);
   switch (status) {
     case kUpb_DecodeStatus_Ok:
       return proto;
