@@ -23,12 +23,16 @@ class Checker {
   }
 
   void CheckReference(const relite_step* step) {
+    // Files often leave nodes unnamed. Reference steps come in the file's order.
+    const std::string_view name = relite_step_name(step);
+    const std::string node = name.empty() ? Format("#{}", reference_steps_) : Quoted(name);
+    ++reference_steps_;
     for (size_t i = 0; i < relite_step_output_count(step); ++i) {
       // A value that fusion or folding removed has no counterpart.
       const auto entry = optimized_.extract(relite_step_output_id(step, i));
       if (!entry) continue;
-      RequireClose(Format("node {} ({}, computed by {})", Quoted(relite_step_name(step)),
-                          Escaped(relite_step_operator(step)), entry.mapped().algorithm),
+      RequireClose(Format("node {} ({}, computed by {})", node, Escaped(relite_step_operator(step)),
+                          entry.mapped().algorithm),
                    entry.mapped().value, Tensor::CopyOf(*relite_step_output(step, i)));
     }
   }
@@ -69,6 +73,7 @@ class Checker {
 
   double tolerance_;
   std::map<int64_t, Computed> optimized_;
+  size_t reference_steps_ = 0;
   size_t checked_ = 0;
   double largest_error_ = 0;
   std::string largest_at_;

@@ -40,8 +40,9 @@ void PrintUnsupported(const Json& entries) {
   std::vector<Row> rows;
   for (const Json& entry : entries) {
     // A reason is one of the library's messages, in which names are already escaped.
-    rows.push_back(
-        {Text(entry.at("name")), entry.at("count").dump(), entry.at("reason").get<std::string>()});
+    const std::string reason = entry.at("reason");
+    rows.push_back({Text(entry.at("name")), entry.at("count").dump(),
+                    reason.empty() ? "not implemented" : reason});
   }
   WriteLine(rows.empty() ? "\nEverything is supported." : "\nUnsupported");
   PrintTable("<><", rows);
@@ -55,7 +56,8 @@ void Inspect(const InspectArguments& arguments) {
   if (arguments.json) return WriteLine(model.dump(2, ' ', /*ensure_ascii=*/true));
 
   PrintLine("Format: {}", Text(model.at("format")));
-  if (model.at("producer") != "") PrintLine("Producer: {}", Text(model.at("producer")));
+  const std::string producer = Text(model.at("producer"));
+  if (!producer.empty()) PrintLine("Producer: {}", producer);
   PrintLine("Weights: {:.3f} MB", model.at("weight_bytes").get<double>() / 1e6);
   PrintPorts("Inputs", model.at("inputs"));
   PrintPorts("Outputs", model.at("outputs"));

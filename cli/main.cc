@@ -158,6 +158,8 @@ void Dispatch(int argc, char** argv) {
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::Success& help_or_version) {
     app.exit(help_or_version);
+  } catch (const CLI::ExtrasError&) {
+    Fail<UsageError>("unexpected argument {} (see --help)", Quoted(app.remaining(true).at(0)));
   } catch (const CLI::ParseError& error) {
     Fail<UsageError>("{} (see --help)", Escaped(error.what()));
   }

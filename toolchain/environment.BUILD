@@ -122,9 +122,9 @@ cc_library(
 )
 
 # It is packaged only as a shared library, so dist/ carries a copy.
-cc_import(
+cc_library(
     name = "turbojpeg",
-    shared_library = "prefix/lib/libturbojpeg.so.0",
+    srcs = ["prefix/lib/libturbojpeg.so.0"],
 )
 
 cc_library(

@@ -43,6 +43,8 @@ Image DecodeJpeg(std::string_view bytes) {
   };
   const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
   check(tj3DecompressHeader(decoder.get(), data, bytes.size()));
+  // A stream of tables alone is valid, and a file cut before its first frame looks like one.
+  if (tj3Get(decoder.get(), TJPARAM_JPEGWIDTH) < 0) Fail("cannot decode the JPEG: it is truncated");
   Image image(tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT), tj3Get(decoder.get(), TJPARAM_JPEGWIDTH));
 
   const int colorspace = tj3Get(decoder.get(), TJPARAM_COLORSPACE);
