@@ -1,0 +1,89 @@
+"""dist/ works from any place, and needs only glibc."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux.*")
+BINARIES = ["bin/relite", "lib/librelite.so.1", "lib/libturbojpeg.so.0"]
+
+C_PROGRAM = """
+#include <relite.h>
+#include <stdio.h>
+
+int main(int argc, char** argv) {
+  relite_model* model = NULL;
+  const char* name = NULL;
+  if (argc != 2 || relite_model_load_file(argv[1], NULL, &model)) return 1;
+  if (relite_model_input(model, 0, &name, NULL)) return 1;
+  puts(name);
+  relite_model_destroy(model);
+  return 0;
+}
+"""
+
+
+def output(*command, **options):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+
+
+@pytest.fixture(scope="module")
+def moved(dist, tmp_path_factory):
+    return shutil.copytree(dist, tmp_path_factory.mktemp("dist") / "déplacé ici", symlinks=True)
+
+
+@pytest.mark.parametrize("binary", BINARIES)
+def test_needs_only_glibc_and_its_own_libraries(dist, binary):
+    headers = output("readelf", "--wide", "--dynamic", "--version-info", dist / binary)
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", headers)
+    assert "libc.so.6" in needed
+    for library in needed:
+        assert GLIBC.fullmatch(library) or (dist / "lib" / library).is_file()
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 28
+    for paths in re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", headers):
+        assert paths in ("$ORIGIN/../lib", "$ORIGIN/.")
+
+
+def test_exports_exactly_the_header(dist):
+    header = (dist / "include" / "relite.h").read_text()
+    declared = set(re.findall(r"^RELITE_API [^(]*\b(relite_\w+)\(", header, re.MULTILINE))
+    symbols = output(
+        "nm", "--dynamic", "--defined-only", "--just-symbols", dist / "lib/librelite.so"
+    )
+    assert "relite_context_run" in declared
+    assert {symbol.partition("@")[0] for symbol in symbols.split()} == declared
+
+
+def test_the_command_runs_after_a_move(moved, digits, tmp_path):
+    link = tmp_path / "relite"
+    link.symlink_to(moved / "bin" / "relite")
+    arguments = ["--input", digits / "sample.png", "--labels", digits / "labels.txt"]
+    assert "Prediction: seven\n" in output(link, "run", digits / "digits.mge", *arguments, env={})
+
+    loaded = output(link, env={"LD_TRACE_LOADED_OBJECTS": "1"})
+    for name, path in re.findall(r"(\S+) => (.*) \(0x", loaded):
+        assert GLIBC.fullmatch(name) or Path(path).resolve().parent == moved / "lib"
+
+
+def test_python_uses_the_moved_library(moved, digits):
+    script = "import relite, sys; relite.Model(sys.argv[1]); print(open('/proc/self/maps').read())"
+    environment = {"PYTHONPATH": str(moved / "python")}
+    maps = output(sys.executable, "-c", script, digits / "digits.mge", env=environment, cwd=moved)
+    assert set(re.findall(r"/.*librelite.*", maps)) == {str(moved / "lib" / "librelite.so.1")}
+    assert (moved / "python" / "relite" / "py.typed").is_file()
+
+
+def test_a_c99_program_builds_against_it(moved, digits, tmp_path):
+    source, program = tmp_path / "main.c", tmp_path / "main"
+    source.write_text(C_PROGRAM)
+    # Without its default configuration, the compiler cannot find the environment's dlpack.h.
+    strict = ["--no-default-config", "-std=c99", "-pedantic-errors", "-Wall", "-Wextra", "-Werror"]
+    sysroot = Path(sys.prefix) / "x86_64-conda-linux-gnu" / "sysroot"
+    paths = [f"--sysroot={sysroot}", f"-I{moved / 'include'}", f"-L{moved / 'lib'}"]
+    output("clang", *strict, *paths, "-fuse-ld=lld", source, "-lrelite", "-o", program)
+    environment = {"LD_LIBRARY_PATH": str(moved / "lib")}
+    assert output(program, digits / "digits.mge", env=environment) == "image\n"
