@@ -33,7 +33,7 @@ def parse_options() -> argparse.Namespace:
     add("--runtimes", nargs="+", choices=RUNTIMES, default=RUNTIMES)
     add("--threads", nargs="+", type=positive_int, default=[1, 2], help="default: 1 2")
     add("--batch", type=int, choices=BATCH_SIZES, default=1, help="timed batch size; default: 1")
-    add("--rounds", type=positive_int, default=11, help="turns per runtime; default: %(default)s")
+    add("--rounds", type=positive_int, default=31, help="turns per runtime; default: %(default)s")
     add("--json", type=Path, metavar="FILE", help="also write all measurements here")
     stop = parser.add_mutually_exclusive_group().add_argument
     stop("--zoo-only", action="store_true", help="stop after building the zoo")

@@ -13,7 +13,8 @@ from bench.tensors import TOLERANCE, load_tensors, relative_error
 from bench.worker import start_worker
 from bench.zoo.catalog import Format, ZooModel
 
-TURN_SECONDS = 0.15
+# Short, so that a spell of load on the host falls on every runtime alike.
+TURN_SECONDS = 0.05
 
 
 @dataclasses.dataclass(frozen=True)

@@ -223,7 +223,7 @@ RELITE_API relite_status relite_model_find_input(const relite_model* model, cons
  *   format, producer   strings
  *   inputs, outputs    [{name, dtype, shape}], with null for a free extent or rank
  *   operators          {name: count}, under the file's own names
- *   unsupported        [{name, count, reason}]
+ *   unsupported        [{name, count, reason}], with an empty reason for an unknown operator
  *   weight_bytes       a number
  * Release the text with relite_string_destroy. */
 RELITE_API relite_status relite_inspect_file(const char* path, const relite_options* options,

@@ -57,7 +57,7 @@ struct Elemwise {
   Mode mode = Mode::kIdentity;
   Activation activation;
 
-  int InputCount() const {
+  constexpr int InputCount() const {
     return 1 + (mode >= Mode::kAdd) + (mode >= Mode::kMulAdd) + (mode >= Mode::kMulAdd4);
   }
   TensorType Infer(Operands inputs) const;

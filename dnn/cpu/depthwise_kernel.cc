@@ -1,0 +1,132 @@
+#include "dnn/cpu/depthwise_kernel.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dnn/cpu/depthwise_kernel.cc"
+#include <hwy/foreach_target.h>
+
+#include "dnn/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace relite::cpu::HWY_NAMESPACE {
+namespace {
+
+// Computes kWidth neighbouring outputs from `first_x` on, for all channels. With the window's
+// width and stride as constants, each input is loaded once for all the outputs that read it; a
+// kSize of 0 serves any window. Only a tile with kAtEdge may reach past the input or the output.
+template <int kSize, int kStride, int kWidth, bool kAtEdge>
+HWY_NOINLINE void RunTile(const DepthwiseShape& shape, const DepthwiseLine& line, int64_t first_x,
+                          int64_t first_tap_y, int64_t end_tap_y) {
+  const WindowAxis x = shape.x;
+  const int64_t in_stride = shape.in_stride;
+  const int64_t out_stride = shape.out_stride;
+  const int64_t origin = x.Position(first_x, 0);
+  const int64_t outputs = kAtEdge ? std::min<int64_t>(kWidth, x.output - first_x) : kWidth;
+  const int64_t block_floats = shape.y.size * x.size * kDepthwiseBlock;
+  const int64_t line_step = shape.y.dilation * x.input * in_stride;
+  const float* const corner =
+      line.image + (shape.y.Position(line.y, first_tap_y) * x.input + origin) * in_stride;
+  const float* const filter = line.filter + first_tap_y * x.size * kDepthwiseBlock;
+  const float* const bias = line.bias;
+  const float* const residual =
+      line.residual != nullptr ? line.residual + first_x * shape.residual_stride : nullptr;
+  float* const out = line.out + first_x * out_stride;
+  const Vec low = Splat(shape.finish.low);
+  const Vec high = Splat(shape.finish.high);
+  const auto is_inside = [=](int64_t column) {
+    return !kAtEdge || static_cast<uint64_t>(origin + column) < static_cast<uint64_t>(x.input);
+  };
+
+  ForEachVector(shape.channels, [&](int64_t channel, int64_t count) HWY_ATTR {
+    Vec sums[kWidth];
+    const Vec start = bias != nullptr ? LoadUpTo(bias + channel, count) : Splat(0);
+#pragma unroll
+    for (Vec& sum : sums) sum = start;
+
+    const auto index = static_cast<uint64_t>(channel);
+    const float* taps = filter + index / kDepthwiseBlock * block_floats + index % kDepthwiseBlock;
+    const float* row = corner + channel;
+#pragma nounroll
+    for (int64_t tap_y = first_tap_y; tap_y < end_tap_y; ++tap_y, row += line_step) {
+      if constexpr (kSize > 0) {
+        Vec weights[kSize];
+#pragma unroll
+        for (int tap = 0; tap < kSize; ++tap)
+          weights[tap] = hn::Load(kTag, taps + tap * kDepthwiseBlock);
+        taps += kSize * kDepthwiseBlock;
+#pragma unroll
+        for (int column = 0; column < (kWidth - 1) * kStride + kSize; ++column) {
+          if (!is_inside(column)) continue;
+          const Vec value = LoadUpTo(row + column * in_stride, count);
+#pragma unroll
+          for (int o = 0; o < kWidth; ++o) {
+            const int tap = column - o * kStride;
+            if (0 <= tap && tap < kSize) sums[o] = hn::MulAdd(value, weights[tap], sums[o]);
+          }
+        }
+      } else {
+        for (int64_t tap = 0; tap < x.size; ++tap, taps += kDepthwiseBlock) {
+          const Vec weight = hn::Load(kTag, taps);
+#pragma unroll
+          for (int o = 0; o < kWidth; ++o) {
+            const int64_t column = o * x.stride + tap * x.dilation;
+            if (is_inside(column))
+              sums[o] = hn::MulAdd(LoadUpTo(row + column * in_stride, count), weight, sums[o]);
+          }
+        }
+      }
+    }
+
+    if (residual != nullptr) {
+#pragma unroll
+      for (int o = 0; o < kWidth; ++o) {
+        if (o < outputs)
+          sums[o] =
+              hn::Add(sums[o], LoadUpTo(residual + o * shape.residual_stride + channel, count));
+      }
+    }
+#pragma unroll
+    for (int o = 0; o < kWidth; ++o) {
+      if (o < outputs) StoreUpTo(Clamp(sums[o], low, high), out + o * out_stride + channel, count);
+    }
+  });
+  shape.finish.Revisit(out, outputs, out_stride, shape.channels);
+}
+
+template <int kSize, int kStride>
+void RunLine(const DepthwiseShape& shape, const DepthwiseLine& line) {
+  // Seven or eight sums hide the latency of an FMA and leave registers for five weights. Seven
+  // divides the widths of most image networks.
+  constexpr int kWidth = 7;
+  const WindowAxis& x = shape.x;
+  const int64_t first_tap_y = shape.y.FirstTap(line.y);
+  const int64_t end_tap_y = shape.y.EndTap(line.y);
+  for (int64_t first = 0; first < x.output; first += kWidth) {
+    const int64_t last = first + kWidth - 1;
+    const bool inside =
+        last < x.output && x.Position(first, 0) >= 0 && x.Position(last, x.size - 1) < x.input;
+    (inside ? RunTile<kSize, kStride, kWidth, false>
+            : RunTile<kSize, kStride, kWidth, true>)(shape, line, first, first_tap_y, end_tap_y);
+  }
+}
+
+DepthwiseKernel Choose(const WindowAxis& x) {
+  if (x.dilation == 1 && x.stride <= 2) {
+    if (x.size == 3) return x.stride == 1 ? RunLine<3, 1> : RunLine<3, 2>;
+    if (x.size == 5) return x.stride == 1 ? RunLine<5, 1> : RunLine<5, 2>;
+  }
+  return RunLine<0, 0>;
+}
+
+}  // namespace
+}  // namespace relite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace relite::cpu {
+
+DepthwiseKernel DepthwiseKernelFor(Isa isa, const WindowAxis& x) {
+  return RELITE_FOR_ISA(isa, Choose)(x);
+}
+
+}  // namespace relite::cpu
+#endif

@@ -1,0 +1,138 @@
+#include "dnn/cpu/elemwise.h"
+
+#include <numeric>
+
+#include "dnn/cpu/common.h"
+#include "dnn/cpu/elemwise_kernel.h"
+
+namespace relite::cpu {
+namespace {
+
+constexpr int64_t kBlockElements = 2048;  // Stays in L1 for the activation's pass.
+constexpr int64_t kWidestVector = 16;
+constexpr int64_t kStagedElements = 256;  // Holds any tiled pattern.
+
+using Staging = std::array<std::array<float, kStagedElements>, kMostLoopOperands>;
+
+class ElemwiseLoop {
+ public:
+  explicit ElemwiseLoop(const Problem& problem)
+      : nest_(ElemwiseNest(problem.inputs, problem.outputs[0])),
+        input_count_(problem.inputs.size()),
+        path_(PathOf(nest_, input_count_)),
+        kernel_(ElemwiseKernelFor(problem.handle.isa, problem.op.Get<Elemwise>().mode)),
+        finish_(Finish::Of(problem.op.Get<Elemwise>().activation, problem.handle.isa)) {}
+
+  void operator()(const Args& args) const {
+    const int64_t most_columns =
+        path_ == ElemwisePath::kGathered ? kStagedElements : kBlockElements;
+    const double cycles = finish_.pass != nullptr || path_ == ElemwisePath::kGathered ? 1 : 0.25;
+    nest_.ParallelBlocks(
+        args.handle, most_columns, kBlockElements, cycles, [&](const Block& block) {
+          ElemwiseRows job = {.out = args.output() + block.offsets[0],
+                              .out_stride = nest_.rows().strides[0],
+                              .rows = block.rows,
+                              .columns = block.columns};
+          for (int i = 0; i < input_count_; ++i) {
+            job.inputs[i] = {args.input(i) + block.offsets[i + 1], nest_.rows().strides[i + 1],
+                             ColumnStride(i + 1) == 0};
+          }
+          if (path_ == ElemwisePath::kRows) kernel_(job, finish_);
+          if (path_ == ElemwisePath::kTiledPattern) RunTiled(job);
+          if (path_ == ElemwisePath::kGathered) RunGathered(job);
+        });
+  }
+
+ private:
+  int64_t ColumnStride(int operand) const { return nest_.columns().strides[operand]; }
+
+  void RunTiled(ElemwiseRows job) const {
+    const int64_t period = job.columns;
+    const int64_t total = job.rows * period;
+    // Whole patterns and whole vectors, and enough of them to pay for starting a row.
+    const int64_t width = RoundUp(4 * kWidestVector, std::lcm(period, kWidestVector));
+    Staging patterns;
+    for (int i = 0; i < input_count_; ++i) {
+      ElemwiseRows::Input& input = job.inputs[i];
+      if (input.row_stride != 0) {
+        input.row_stride = width;
+      } else if (!input.repeats) {
+        for (int64_t first = 0; first < width; first += period)
+          std::copy_n(input.data, period, &patterns[i][first]);
+        input.data = patterns[i].data();
+      }
+    }
+    job.out_stride = job.columns = width;
+    job.rows = total / width;
+    kernel_(job, finish_);
+
+    for (int i = 0; i < input_count_; ++i)
+      job.inputs[i].data += job.rows * job.inputs[i].row_stride;
+    job.out += job.rows * width;
+    job.rows = 1;
+    job.columns = total % width;
+    if (job.columns > 0) kernel_(job, finish_);
+  }
+
+  void RunGathered(const ElemwiseRows& job) const {
+    Staging staged;
+    for (int64_t row = 0; row < job.rows; ++row) {
+      ElemwiseRows line = {.out = staged.back().data(), .rows = 1, .columns = job.columns};
+      for (int i = 0; i < input_count_; ++i) {
+        const float* from = job.inputs[i].data + row * job.inputs[i].row_stride;
+        const int64_t stride = ColumnStride(i + 1);
+        line.inputs[i] = {from, 0, stride == 0};
+        if (stride == 0 || stride == 1) continue;
+        for (int64_t column = 0; column < job.columns; ++column)
+          staged[i][column] = from[column * stride];
+        line.inputs[i].data = staged[i].data();
+      }
+      kernel_(line, finish_);
+      float* to = job.out + row * job.out_stride;
+      for (int64_t column = 0; column < job.columns; ++column)
+        to[column * ColumnStride(0)] = line.out[column];
+    }
+  }
+
+  LoopNest nest_;
+  int input_count_;
+  ElemwisePath path_;
+  ElemwiseKernel kernel_;
+  Finish finish_;
+};
+
+const Register<Elemwise> kVectorized({
+    .name = "vectorized",
+    .decline = [](const Problem& problem) -> const char* {
+      if (const char* reason = DeclineUnlessFloat32(problem)) return reason;
+      return ElemwiseKernelFor(problem.handle.isa, problem.op.Get<Elemwise>().mode) != nullptr
+                 ? nullptr
+                 : "has no kernel for this mode";
+    },
+    .in_place_inputs = 0b1111,
+    .prepare = [](const Problem& problem) -> Kernel { return ElemwiseLoop(problem); },
+});
+
+}  // namespace
+
+LoopNest ElemwiseNest(Operands inputs, const Operand& output) {
+  std::vector<Dims> strides = {output.strides};
+  for (const Operand& input : inputs)
+    strides.push_back(BroadcastStrides(input.shape, input.strides, output.shape));
+  return {output.shape, strides};
+}
+
+ElemwisePath PathOf(const LoopNest& nest, int input_count) {
+  const Loop& columns = nest.columns();
+  const Loop& rows = nest.rows();
+  if (columns.strides[0] != 1) return ElemwisePath::kGathered;
+  bool can_tile = columns.count < kWidestVector && rows.strides[0] == columns.count;
+  for (int i = 1; i <= input_count; ++i) {
+    if (columns.strides[i] != 0 && columns.strides[i] != 1) return ElemwisePath::kGathered;
+    can_tile &=
+        rows.strides[i] == 0 || (columns.strides[i] == 1 && rows.strides[i] == columns.count);
+  }
+  return can_tile ? ElemwisePath::kTiledPattern : ElemwisePath::kRows;
+}
+
+}  // namespace relite::cpu

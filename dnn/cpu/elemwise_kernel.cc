@@ -1,0 +1,118 @@
+#include "dnn/cpu/elemwise_kernel.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dnn/cpu/elemwise_kernel.cc"
+#include <hwy/foreach_target.h>
+
+#include "dnn/cpu/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace relite::cpu::HWY_NAMESPACE {
+namespace {
+
+using Mode = Elemwise::Mode;
+
+template <Mode kMode>
+HWY_INLINE Vec Apply(Vec x, Vec y, Vec z, Vec w) {
+  switch (kMode) {
+    case Mode::kAbs:
+      return hn::Abs(x);
+    case Mode::kNegate:
+      return hn::Neg(x);
+    case Mode::kFloor:
+      return hn::Floor(x);
+    case Mode::kCeil:
+      return hn::Ceil(x);
+    case Mode::kExp:
+      return Exp(x);
+    case Mode::kSqrt:
+      return hn::Sqrt(x);
+    case Mode::kReciprocal:
+      return hn::Div(Splat(1), x);
+    case Mode::kErf:
+      return Erf(x);
+    case Mode::kAdd:
+      return hn::Add(x, y);
+    case Mode::kSub:
+      return hn::Sub(x, y);
+    case Mode::kMul:
+      return hn::Mul(x, y);
+    case Mode::kDiv:
+      return hn::Div(x, y);
+    case Mode::kMax:
+      return Larger(x, y);
+    case Mode::kMin:
+      return Smaller(x, y);
+    case Mode::kPRelu:
+      return hn::IfThenElse(hn::Lt(x, Splat(0)), hn::Mul(x, y), x);
+    case Mode::kMulAdd:
+      return hn::MulAdd(x, y, z);
+    case Mode::kClip:
+      return Smaller(Larger(x, y), z);
+    case Mode::kMulAdd4:
+      return hn::MulAdd(x, y, hn::Mul(z, w));
+    default:
+      return x;
+  }
+}
+
+// A repeated input is spread over one vector in memory and read with a step of zero, so that one
+// loop serves every mix of broadcasts.
+template <Mode kMode>
+void RunRows(const ElemwiseRows& given, const Finish& finish) {
+  constexpr int kInputs = Elemwise{kMode}.InputCount();
+  const ElemwiseRows job = given;
+  const Vec low = Splat(finish.low);
+  const Vec high = Splat(finish.high);
+  alignas(64) float spread[kInputs][kLanes];
+  for (int64_t row = 0; row < job.rows; ++row) {
+    const float* from[kInputs];
+    int64_t step[kInputs];
+#pragma unroll
+    for (int i = 0; i < kInputs; ++i) {
+      from[i] = job.inputs[i].data + row * job.inputs[i].row_stride;
+      step[i] = job.inputs[i].repeats ? 0 : kLanes;
+      if (!job.inputs[i].repeats) continue;
+      StoreAll(Splat(*from[i]), spread[i]);
+      from[i] = spread[i];
+    }
+    float* out = job.out + row * job.out_stride;
+    ForEachVector(job.columns, [&](int64_t first, int64_t count) HWY_ATTR {
+      Vec in[4] = {};
+#pragma unroll
+      for (int i = 0; i < kInputs; ++i) {
+        in[i] = LoadUpTo(from[i], count);
+        from[i] += step[i];
+      }
+      StoreUpTo(Clamp(Apply<kMode>(in[0], in[1], in[2], in[3]), low, high), out + first, count);
+    });
+  }
+  finish.Revisit(job.out, job.rows, job.out_stride, job.columns);
+}
+
+template <Mode... kModes>
+ElemwiseKernel ChooseAmong(Mode mode) {
+  ElemwiseKernel kernel = nullptr;
+  ((kernel = mode == kModes ? RunRows<kModes> : kernel), ...);
+  return kernel;
+}
+
+ElemwiseKernel Choose(Mode mode) {
+  using enum Elemwise::Mode;
+  return ChooseAmong<kIdentity, kAbs, kNegate, kFloor, kCeil, kExp, kSqrt, kReciprocal, kErf, kAdd,
+                     kSub, kMul, kDiv, kMax, kMin, kPRelu, kMulAdd, kClip, kMulAdd4>(mode);
+}
+
+}  // namespace
+}  // namespace relite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace relite::cpu {
+
+ElemwiseKernel ElemwiseKernelFor(Isa isa, Elemwise::Mode mode) {
+  return RELITE_FOR_ISA(isa, Choose)(mode);
+}
+
+}  // namespace relite::cpu
+#endif

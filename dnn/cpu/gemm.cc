@@ -1,0 +1,128 @@
+#include "dnn/cpu/gemm.h"
+
+#include "dnn/cpu/caches.h"
+
+namespace relite::cpu {
+namespace {
+
+constexpr int64_t kMostBlockRows = 256;
+constexpr int64_t kFloat = sizeof(float);
+constexpr Finish kNoFinish;
+
+}  // namespace
+
+Gemm::Gemm(const Panels& panels, const RowGrid& rows, const std::vector<Segment>& segments,
+           int64_t residual_stride, int64_t out_stride, const Finish& finish, int threads)
+    : panels_(panels),
+      rows_(rows),
+      residual_stride_(residual_stride),
+      out_stride_(out_stride),
+      finish_(finish) {
+  CutDepth(segments);
+  CutTasks(threads);
+}
+
+void Gemm::CutDepth(const std::vector<Segment>& segments) {
+  // The block in use and the one being prefetched take a quarter of L2 together.
+  const int64_t deepest = kL2Bytes / 8 / (panels_[0].width * kFloat);
+  const int64_t target = CeilDiv(panels_.depth(), CeilDiv(panels_.depth(), deepest));
+  int64_t done = 0;
+  for (Segment rest : segments) {
+    while (rest.length > 0) {
+      if (done % target == 0) depth_blocks_.push_back({segments_.size(), 0, done, 0});
+      DepthBlock& block = depth_blocks_.back();
+      const int64_t length = std::min(rest.length, target - block.depth);
+      if (block.depth > 0 && segments_.back().offset + segments_.back().length == rest.offset) {
+        segments_.back().length += length;
+      } else {
+        segments_.push_back({rest.offset, length});
+        ++block.segment_count;
+      }
+      block.depth += length;
+      done += length;
+      rest = {rest.offset + length, rest.length - length};
+    }
+  }
+}
+
+void Gemm::CutTasks(int threads) {
+  const int64_t rows = rows_.count();
+  const int64_t weight_bytes = panels_.packed_floats() * kFloat;
+  // Weights that stay in L2 meet a few rows at a time, so that the output is written in order.
+  // Others are streamed once per block of rows, which is then as tall as can be.
+  const bool resident = weight_bytes <= kL2Bytes / 4;
+  int64_t block_rows = resident ? 96 : 240;
+  // Each thread should read only its own part of the larger factor.
+  panels_outermost_ = !resident && rows < panels_.columns() && panels_.count() >= threads;
+  panel_groups_ = resident ? 1 : panels_.count();
+  if (rows <= block_rows * 2 && resident && threads > 1) panel_groups_ = panels_.count();
+
+  // Blocks are whole tiles, except for the last.
+  row_unit_ = panels_.kernels().tallest_tile[panels_[0].vectors - 1];
+  const int64_t units = CeilDiv(rows, row_unit_);
+  row_blocks_ = CeilDiv(units, block_rows / row_unit_);
+  constexpr int64_t kLeastTaskProducts = 1 << 16;
+  if (rows * panels_.packed_floats() < 2 * kLeastTaskProducts) {
+    panel_groups_ = 1;
+    row_blocks_ = CeilDiv(units, kMostBlockRows / row_unit_);
+  }
+  // A few large tasks have to divide evenly among the threads.
+  while (task_count() % threads != 0 && task_count() < 8 * threads && row_blocks_ * 2 <= units &&
+         rows * panels_.packed_floats() >= (row_blocks_ + 1) * panel_groups_ * kLeastTaskProducts) {
+    ++row_blocks_;
+  }
+}
+
+void Gemm::FindRows(const float* left, int64_t first, std::span<const float*> starts) const {
+  int64_t x = first % rows_.width;
+  int64_t line = first / rows_.width;
+  for (size_t row = 0; row < starts.size(); ++line, x = 0) {
+    const float* start =
+        left + line / rows_.height * rows_.image_stride + line % rows_.height * rows_.y_stride;
+    for (; x < rows_.width && row < starts.size(); ++x) starts[row++] = start + x * rows_.x_stride;
+  }
+}
+
+void Gemm::RunTask(int64_t task, const Data& data) const {
+  const int64_t row_block = panels_outermost_ ? task % row_blocks_ : task / panel_groups_;
+  const int64_t group = panels_outermost_ ? task / row_blocks_ : task % panel_groups_;
+  const int64_t units = CeilDiv(rows_.count(), row_unit_);
+  const int64_t first_row = units * row_block / row_blocks_ * row_unit_;
+  const int64_t rows =
+      std::min(units * (row_block + 1) / row_blocks_ * row_unit_, rows_.count()) - first_row;
+  std::array<const float*, kMostBlockRows> starts;
+  FindRows(data.left, first_row, std::span(starts).first(rows));
+
+  const float* const packed_end = data.packed + panels_.packed_floats();
+  const bool is_streamed = row_block == 0 || panel_groups_ > 1;
+  const int64_t last_panel = panels_.count() * (group + 1) / panel_groups_;
+  for (int64_t index = panels_.count() * group / panel_groups_; index < last_panel; ++index) {
+    const Panel panel = panels_[index];
+    for (const DepthBlock& block : depth_blocks_) {
+      const bool is_first = block.first_depth == 0;
+      const float* weights = data.packed + panel.offset + block.first_depth * panel.width;
+      // The weights that follow in memory are the next to be used.
+      const float* next = weights + block.depth * panel.width;
+      const int64_t ahead =
+          is_streamed ? std::min(block.depth * panel.width, packed_end - next) : 0;
+      const float* residual =
+          is_first && data.residual != nullptr
+              ? data.residual + first_row * residual_stride_ + panel.first_column
+              : nullptr;
+      RunPanel(panels_.kernels(), panel, rows, block.depth, ahead * kFloat,
+               {.rows = starts.data(),
+                .segments = std::span(segments_).subspan(block.first_segment, block.segment_count),
+                .panel = weights,
+                .resume = !is_first,
+                .bias = data.bias != nullptr ? data.bias + panel.first_column : nullptr,
+                .residual = residual,
+                .residual_stride = residual_stride_,
+                .out = data.out + first_row * out_stride_ + panel.first_column,
+                .out_stride = out_stride_,
+                .finish = &block == &depth_blocks_.back() ? &finish_ : &kNoFinish,
+                .prefetch = reinterpret_cast<const char*>(ahead > 0 ? next : weights)});
+    }
+  }
+}
+
+}  // namespace relite::cpu

@@ -1,0 +1,91 @@
+// Transcendental functions of vectors. NaN passes through all of them.
+#if defined(RELITE_DNN_CPU_MATH_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef RELITE_DNN_CPU_MATH_INL_H_
+#undef RELITE_DNN_CPU_MATH_INL_H_
+#else
+#define RELITE_DNN_CPU_MATH_INL_H_
+#endif
+
+#include <numbers>
+
+#include "dnn/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace relite::cpu::HWY_NAMESPACE {
+
+// The coefficients start at the constant term.
+template <typename... Rest>
+HWY_INLINE Vec Polynomial(Vec x, float first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return Splat(first);
+  } else {
+    return hn::MulAdd(Polynomial(x, rest...), x, Splat(first));
+  }
+}
+
+// e^x * 2^shift, for an x that keeps the result's exponent in [-127, 128]. The two ends give 0
+// and infinity.
+HWY_INLINE Vec ScaledExp(Vec x, float shift) {
+  // Adding this rounds to an integer and leaves it, with the exponent's bias, in the low bits.
+  const Vec magic = Splat(0x1.8p23f + 127 + shift);
+  const Vec biased = hn::MulAdd(x, Splat(std::numbers::log2e_v<float>), magic);
+  const Vec n = hn::Sub(biased, magic);
+  // ln 2 in two parts, of which the first multiplies exactly.
+  const Vec r = hn::NegMulAdd(n, Splat(-2.12194440e-4f), hn::NegMulAdd(n, Splat(0.693359375f), x));
+  const hn::RebindToSigned<Tag> ints;
+  const Vec power = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(ints, biased)));
+  // A minimax fit on |r| <= ln 2 / 2, with a relative error of 1e-7.
+  return hn::Mul(power, Polynomial(r, 1.0f, 0.999999705f, 0.499991461f, 0.166676401f, 0.0418983901f,
+                                   0.0082902294f));
+}
+
+// Overflows from 88.38 on instead of 88.72, which no ratio of exponentials can tell.
+HWY_INLINE Vec QuickExp(Vec x) { return ScaledExp(Clamp(x, Splat(-88.0f), Splat(89.0f)), 0); }
+
+HWY_INLINE Vec Exp(Vec x) {
+  const Vec large = hn::Mul(ScaledExp(hn::Min(Splat(89.0f), x), -1), Splat(2));
+  return hn::IfThenElse(hn::Gt(x, Splat(88.0f)), large, QuickExp(x));
+}
+
+// x / (1 + e^-gate)
+HWY_INLINE Vec Gated(Vec x, Vec gate) {
+  return hn::Div(x, hn::Add(Splat(1), QuickExp(hn::Neg(gate))));
+}
+
+HWY_INLINE Vec Tanh(Vec x) {
+  const Vec size = hn::Abs(x);
+  // Near 0 the quotient cancels, and the Taylor series takes over.
+  const Vec series =
+      hn::Mul(x, Polynomial(hn::Mul(x, x), 1.0f, -1.0f / 3, 2.0f / 15, -17.0f / 315, 62.0f / 2835));
+  const Vec quotient =
+      hn::Sub(Splat(1), hn::Div(Splat(2), hn::Add(QuickExp(hn::Add(size, size)), Splat(1))));
+  return hn::IfThenElse(hn::Lt(size, Splat(0.3f)), series, hn::CopySign(quotient, x));
+}
+
+// For x >= 0. Formula 7.1.26 of Abramowitz and Stegun, with an absolute error of 1.5e-7.
+HWY_INLINE Vec Erfc(Vec x) {
+  const Vec t = hn::Div(Splat(1), hn::MulAdd(x, Splat(0.3275911f), Splat(1)));
+  const Vec factor =
+      Polynomial(t, 0.254829592f, -0.284496736f, 1.421413741f, -1.453152027f, 1.061405429f);
+  return hn::Mul(hn::Mul(t, factor), QuickExp(hn::Neg(hn::Mul(x, x))));
+}
+
+HWY_INLINE Vec Erf(Vec x) {
+  const Vec size = hn::Abs(x);
+  const Vec series = hn::Mul(
+      hn::Mul(x, Splat(2 * std::numbers::inv_sqrtpi_v<float>)),
+      Polynomial(hn::Mul(x, x), 1.0f, -1.0f / 3, 1.0f / 10, -1.0f / 42, 1.0f / 216, -1.0f / 1320));
+  return hn::IfThenElse(hn::Lt(size, Splat(0.5f)), series,
+                        hn::CopySign(hn::Sub(Splat(1), Erfc(size)), x));
+}
+
+HWY_INLINE Vec Gelu(Vec x) {
+  const Vec tail =
+      hn::Mul(Splat(0.5f), Erfc(hn::Mul(hn::Abs(x), Splat(1 / std::numbers::sqrt2_v<float>))));
+  return hn::Mul(x, hn::IfThenElse(hn::Lt(x, Splat(0)), tail, hn::Sub(Splat(1), tail)));
+}
+
+}  // namespace relite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

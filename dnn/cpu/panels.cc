@@ -1,0 +1,56 @@
+#include "dnn/cpu/panels.h"
+
+#include "dnn/core/memory.h"
+
+namespace relite::cpu {
+
+Panels::Panels(Isa isa, int64_t depth, int64_t columns)
+    : kernels_(&GemmKernels::For(isa)),
+      depth_(depth),
+      columns_(columns),
+      vectors_(CeilDiv(columns, kernels_->lanes)),
+      count_(CeilDiv(vectors_, kernels_->widest_panel)),
+      narrow_(vectors_ / count_),
+      wide_count_(vectors_ % count_) {}
+
+void Panels::Pack(const float* source, std::span<const int64_t> depth_offsets,
+                  int64_t column_stride, float* packed) const {
+  constexpr int64_t kBlock = 64;  // Keeps the part of a panel that is being transposed in L1.
+  for (int64_t index = 0; index < count_; ++index) {
+    const Panel panel = (*this)[index];
+    const float* from = source + panel.first_column * column_stride;
+    float* to = packed + panel.offset;
+    for (int64_t first = 0; first < depth_; first += kBlock) {
+      const int64_t last = std::min(first + kBlock, depth_);
+      if (panel.columns < panel.width)
+        std::fill(to + first * panel.width, to + last * panel.width, 0.0f);
+      if (column_stride == 1) {
+        for (int64_t k = first; k < last; ++k)
+          std::copy_n(from + depth_offsets[k], panel.columns, to + k * panel.width);
+        continue;
+      }
+      for (int64_t column = 0; column < panel.columns; ++column) {
+        for (int64_t k = first; k < last; ++k)
+          to[k * panel.width + column] = from[depth_offsets[k] + column * column_stride];
+      }
+    }
+  }
+}
+
+void RunPanel(const GemmKernels& kernels, const Panel& panel, int64_t rows, int64_t depth,
+              int64_t prefetch_bytes, Tiles tiles) {
+  const int64_t count = CeilDiv(rows, kernels.tallest_tile[panel.vectors - 1]);
+  const int64_t height = rows / count;
+  const int64_t taller = rows % count;
+  const auto& by_height = kernels.kernels[panel.vectors - 1];
+  tiles.columns = panel.columns;
+  tiles.prefetch_step = std::min(CeilDiv(prefetch_bytes, count * depth), kAlignment);
+  if (taller > 0) {
+    tiles.count = taller;
+    by_height[height](tiles);
+  }
+  tiles.count = count - taller;
+  by_height[height - 1](tiles);
+}
+
+}  // namespace relite::cpu

@@ -1,0 +1,73 @@
+#include "dnn/cpu/pool_kernel.h"
+
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dnn/cpu/pool_kernel.cc"
+#include <hwy/foreach_target.h>
+
+#include "dnn/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace relite::cpu::HWY_NAMESPACE {
+namespace {
+
+struct Taps {
+  int64_t rows, row_step, columns, column_step;
+};
+
+// kVectors independent results hide the latency of the chain through the window.
+template <bool kMax, int kVectors>
+HWY_INLINE void PoolVectors(const Taps& taps, const float* corner, Vec scale, int64_t lanes,
+                            float* out) {
+  Vec totals[kVectors];
+  for (Vec& total : totals) total = Splat(kMax ? -std::numeric_limits<float>::infinity() : 0.0f);
+  for (int64_t y = 0; y < taps.rows; ++y) {
+#pragma nounroll
+    for (int64_t x = 0; x < taps.columns; ++x) {
+      const float* pixel = corner + y * taps.row_step + x * taps.column_step;
+#pragma unroll
+      for (int v = 0; v < kVectors; ++v) {
+        const Vec value = LoadUpTo(pixel + v * kLanes, lanes);
+        totals[v] = kMax ? Larger(totals[v], value) : hn::Add(totals[v], value);
+      }
+    }
+  }
+#pragma unroll
+  for (int v = 0; v < kVectors; ++v)
+    StoreUpTo(kMax ? totals[v] : hn::Mul(totals[v], scale), out + v * kLanes, lanes);
+}
+
+template <bool kMax>
+void PoolLine(const ImageGeometry& geometry, const PoolTaps& rows, const PoolTaps* columns,
+              const float* image, float* out) {
+  const ImageGeometry g = geometry;
+  const int64_t line = g.x.input * g.in_stride;
+  for (int64_t x = 0; x < g.x.output; ++x, out += g.out_stride) {
+    const Taps taps = {rows.count, g.y.dilation * line, columns[x].count,
+                       g.x.dilation * g.in_stride};
+    const float* corner = image + rows.first_pixel * line + columns[x].first_pixel * g.in_stride;
+    const Vec scale = Splat(rows.scale * columns[x].scale);
+    int64_t c = 0;
+    for (; c + 4 * kLanes <= g.in_channels; c += 4 * kLanes)
+      PoolVectors<kMax, 4>(taps, corner + c, scale, kLanes, out + c);
+    ForEachVector(g.in_channels - c, [&](int64_t i, int64_t count) HWY_ATTR {
+      PoolVectors<kMax, 1>(taps, corner + c + i, scale, count, out + c + i);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace relite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace relite::cpu {
+
+PoolKernel PoolKernelFor(Isa isa, PoolMode mode) {
+  return mode == PoolMode::kMax ? RELITE_FOR_ISA(isa, PoolLine<true>)
+                                : RELITE_FOR_ISA(isa, PoolLine<false>);
+}
+
+}  // namespace relite::cpu
+#endif

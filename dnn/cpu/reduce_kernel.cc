@@ -1,0 +1,103 @@
+#include "dnn/cpu/reduce_kernel.h"
+
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dnn/cpu/reduce_kernel.cc"
+#include <hwy/foreach_target.h>
+
+#include "dnn/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace relite::cpu::HWY_NAMESPACE {
+namespace {
+
+using Mode = Reduce::Mode;
+
+template <Mode kMode>
+struct Fold {
+  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  static constexpr float kIdentity = kMode == Mode::kMax       ? -kInfinity
+                                     : kMode == Mode::kMin     ? kInfinity
+                                     : kMode == Mode::kProduct ? 1.0f
+                                                               : 0.0f;
+
+  static HWY_INLINE Vec Term(Vec x) { return kMode == Mode::kSumOfSquares ? hn::Mul(x, x) : x; }
+  static HWY_INLINE Vec Join(Vec a, Vec b) {
+    if (kMode == Mode::kMax) return Larger(a, b);
+    if (kMode == Mode::kMin) return Smaller(a, b);
+    return kMode == Mode::kProduct ? hn::Mul(a, b) : hn::Add(a, b);
+  }
+
+  // kCount vectors as a tree, which shortens both the chain of latencies and that of roundings.
+  template <int kCount>
+  static HWY_INLINE Vec Tree(const float* values, int64_t stride, int64_t lanes) {
+    if constexpr (kCount == 1) {
+      return Term(LoadUpTo(values, lanes));
+    } else {
+      return Join(Tree<kCount / 2>(values, stride, lanes),
+                  Tree<kCount / 2>(values + kCount / 2 * stride, stride, lanes));
+    }
+  }
+
+  static float Row(const float* values, int64_t count) {
+    Vec total = Splat(kIdentity);
+    int64_t i = 0;
+    for (; i + 8 * kLanes <= count; i += 8 * kLanes)
+      total = Join(total, Tree<8>(values + i, kLanes, kLanes));
+    for (; i < count; i += kLanes) {
+      total = Join(total, Term(hn::LoadNOr(Splat(kIdentity), kTag, values + i, count - i)));
+    }
+    for (int64_t half = kLanes / 2; half > 0; half /= 2)
+      total = Join(total, hn::SlideDownLanes(kTag, total, half));
+    return hn::GetLane(total);
+  }
+
+  template <int kRows>
+  static HWY_INLINE void AddRows(const float* values, int64_t row_stride, int64_t columns,
+                                 float* totals) {
+    ForEachVector(columns, [&](int64_t i, int64_t count) HWY_ATTR {
+      StoreUpTo(Join(LoadUpTo(totals + i, count), Tree<kRows>(values + i, row_stride, count)),
+                totals + i, count);
+    });
+  }
+
+  static void Columns(const float* values, int64_t rows, int64_t row_stride, int64_t columns,
+                      float* totals) {
+    int64_t row = 0;
+    for (; row + 8 <= rows; row += 8)
+      AddRows<8>(values + row * row_stride, row_stride, columns, totals);
+    for (; row < rows; ++row) AddRows<1>(values + row * row_stride, row_stride, columns, totals);
+  }
+
+  static constexpr ReduceKernels kKernels = {kIdentity, Row, Columns};
+};
+
+ReduceKernels Choose(Mode mode) {
+  switch (mode) {
+    case Mode::kSumOfSquares:
+      return Fold<Mode::kSumOfSquares>::kKernels;
+    case Mode::kProduct:
+      return Fold<Mode::kProduct>::kKernels;
+    case Mode::kMax:
+      return Fold<Mode::kMax>::kKernels;
+    case Mode::kMin:
+      return Fold<Mode::kMin>::kKernels;
+    default:
+      return Fold<Mode::kSum>::kKernels;
+  }
+}
+
+}  // namespace
+}  // namespace relite::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace relite::cpu {
+
+ReduceKernels ReduceKernels::For(Isa isa, Reduce::Mode mode) {
+  return RELITE_FOR_ISA(isa, Choose)(mode);
+}
+
+}  // namespace relite::cpu
+#endif

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "dnn/core/isa.h"
+#include "dnn/ops/reduce.h"
+
+namespace relite::cpu {
+
+// A mean is left as a sum.
+struct ReduceKernels {
+  static ReduceKernels For(Isa isa, Reduce::Mode mode);
+
+  float identity;
+  // Folds `count` contiguous values into one.
+  float (*row)(const float* values, int64_t count);
+  // Folds `rows` rows of contiguous values into totals[0, columns).
+  void (*columns)(const float* values, int64_t rows, int64_t row_stride, int64_t columns,
+                  float* totals);
+};
+
+}  // namespace relite::cpu

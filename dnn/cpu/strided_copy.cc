@@ -1,0 +1,87 @@
+#include "dnn/cpu/strided_copy.h"
+
+#include <cstring>
+
+#include "dnn/core/algorithm.h"
+#include "dnn/ops/elemwise.h"
+
+namespace relite::cpu {
+namespace {
+
+enum Side { kTo, kFrom };
+
+// Both sides of a block fit in L1.
+constexpr int64_t kBlockElements = 2048;
+// A transposition reads one cache line for each column, and comes back to it for the next row.
+constexpr int64_t kTransposedColumns = 32;
+constexpr int64_t kWidestVector = 16;
+
+template <int kSize>
+void CopyElements(const CopyPlane& plane, const void* source, void* destination) {
+  const CopyPlane p = plane;
+  for (int64_t row = 0; row < p.rows; ++row) {
+    const std::byte* from = static_cast<const std::byte*>(source) + row * p.from_row * kSize;
+    std::byte* to = static_cast<std::byte*>(destination) + row * p.to_row * kSize;
+    if (p.from_column == 1 && p.to_column == 1) {
+      std::memcpy(to, from, p.columns * kSize);
+      continue;
+    }
+    for (int64_t i = 0; i < p.columns; ++i)
+      std::memcpy(to + i * p.to_column * kSize, from + i * p.from_column * kSize, kSize);
+  }
+}
+
+CopyKernel ScalarCopyFor(int64_t size) {
+  if (size <= 2) return size == 1 ? CopyElements<1> : CopyElements<2>;
+  return size == 4 ? CopyElements<4> : CopyElements<8>;
+}
+
+const Register<Copy> kBlockedCopy({
+    .name = "blocked_copy",
+    .prepare = [](const Problem& problem) -> Kernel {
+      const Operand& from = problem.inputs[0];
+      return [copy = StridedCopy(from, from.strides, problem.outputs[0].strides,
+                                 problem.handle.isa)](const Args& args) {
+        copy.Run(args.handle, args.input<void>(0), args.output<void>());
+      };
+    },
+});
+
+}  // namespace
+
+StridedCopy::StridedCopy(const TensorType& type, const Dims& from_strides, const Dims& to_strides,
+                         Isa isa)
+    : nest_(type.shape, std::array{to_strides, from_strides}),
+      element_size_(SizeOf(type.dtype)),
+      most_columns_(std::abs(nest_.columns().strides[kFrom]) <= 1 ? kBlockElements
+                                                                  : kTransposedColumns),
+      scalar_(ScalarCopyFor(element_size_)) {
+  nest_.RaiseUnitStride(kFrom);
+  if (element_size_ == 4)
+    vector_ = VectorCopyFor(isa, PlaneOf(nest_.rows().count, nest_.columns().count));
+  if (nest_.columns().strides[kFrom] != 1)
+    least_vector_rows_ = std::min(kWidestVector, nest_.rows().count);
+}
+
+CopyPlane StridedCopy::PlaneOf(int64_t rows, int64_t columns) const {
+  return {rows,
+          columns,
+          nest_.rows().strides[kFrom],
+          nest_.columns().strides[kFrom],
+          nest_.rows().strides[kTo],
+          nest_.columns().strides[kTo]};
+}
+
+void StridedCopy::Run(const Handle& handle, const void* from, void* to) const {
+  nest_.ParallelBlocks(
+      handle, most_columns_, kBlockElements, vector_ != nullptr ? 0.25 : 1,
+      [&](const Block& block) {
+        const CopyKernel copy =
+            vector_ != nullptr && block.rows >= least_vector_rows_ ? vector_ : scalar_;
+        copy(PlaneOf(block.rows, block.columns),
+             static_cast<const std::byte*>(from) + block.offsets[kFrom] * element_size_,
+             static_cast<std::byte*>(to) + block.offsets[kTo] * element_size_);
+      });
+}
+
+}  // namespace relite::cpu

@@ -1,0 +1,54 @@
+// An operand in the form that a kernel reads: packed once if it is a constant, and otherwise into
+// the workspace on every run.
+#pragma once
+
+#include <functional>
+
+#include "dnn/core/algorithm.h"
+
+namespace relite::cpu {
+
+class Weights {
+ public:
+  using Pack = std::function<void(const float* source, float* packed)>;
+
+  // What Get needs, rounded so that more workspace can follow.
+  static int64_t WorkspaceBytes(const Operand& operand, int64_t floats) {
+    return operand.value ? 0 : RoundUp(CheckedMul(floats, sizeof(float)), kAlignment);
+  }
+
+  // `format` names everything but the operand and the instruction set that `pack` depends on.
+  Weights(const Problem& problem, int input, const std::string& format, int64_t floats, Pack pack)
+      : input_(input), workspace_bytes_(WorkspaceBytes(problem.inputs[input], floats)) {
+    const Tensor& constant = problem.inputs[input].value;
+    if (!constant) {
+      pack_ = std::move(pack);
+      return;
+    }
+    packed_ = problem.handle.packs->Get(
+        constant, StrCat(format, " isa ", static_cast<int>(problem.handle.isa)),
+        CheckedMul(floats, sizeof(float)),
+        [&](std::byte* packed) { pack(constant.data<float>(), reinterpret_cast<float*>(packed)); });
+  }
+
+  // Uses the start of the workspace.
+  const float* Get(const Args& args) const {
+    if (packed_) return reinterpret_cast<const float*>(packed_.get());
+    auto* packed = reinterpret_cast<float*>(args.workspace);
+    pack_(args.input(input_), packed);
+    return packed;
+  }
+
+  // The workspace that Get leaves alone.
+  float* RestOfWorkspace(const Args& args) const {
+    return reinterpret_cast<float*>(args.workspace + workspace_bytes_);
+  }
+
+ private:
+  int input_;
+  int64_t workspace_bytes_;
+  Buffer packed_;
+  Pack pack_;
+};
+
+}  // namespace relite::cpu

@@ -1,0 +1,106 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "dnn/core/algorithm.h"
+#include "dnn/cpu/elemwise.h"
+#include "test/dnn/checker.h"
+
+namespace relite::test {
+namespace {
+
+struct Family {
+  const char* name;
+  std::vector<Case> (*cases)();
+};
+
+constexpr auto kFamilies = std::to_array<Family>({{"Conv", ConvCases},
+                                                  {"MatMul", MatMulCases},
+                                                  {"Elemwise", ElemwiseCases},
+                                                  {"Copy", CopyCases},
+                                                  {"Pool", PoolCases},
+                                                  {"Reduce", ReduceCases},
+                                                  {"Softmax", SoftmaxCases}});
+
+class Algorithms : public testing::TestWithParam<std::tuple<Family, Isa>> {};
+
+TEST_P(Algorithms, MatchTheReference) {
+  const auto [family, isa] = GetParam();
+  if (isa > MachineIsa()) GTEST_SKIP() << "this machine lacks the instruction set";
+  for (const Case& test_case : family.cases()) {
+    for (const std::string& fault : Check(test_case, isa))
+      ADD_FAILURE() << test_case.purpose << ": " << fault;
+  }
+}
+
+std::string NameOf(const testing::TestParamInfo<Algorithms::ParamType>& info) {
+  const auto [family, isa] = info.param;
+  return StrCat(family.name, "_", EnumNames(isa)[static_cast<size_t>(isa)]);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Algorithms,
+                         testing::Combine(testing::ValuesIn(kFamilies),
+                                          testing::Values(Isa::kBaseline, Isa::kAvx2,
+                                                          Isa::kAvx512)),
+                         NameOf);
+
+TEST(Registry, EveryAlgorithmHasACaseAndEveryOperatorAReference) {
+  std::set<std::pair<std::string_view, std::string_view>> named;
+  for (const Family& family : kFamilies) {
+    for (const Case& test_case : family.cases()) {
+      for (const std::string_view name : test_case.algorithms)
+        named.emplace(test_case.op.name(), name);
+    }
+  }
+  ASSERT_FALSE(OpNames().empty());
+  for (const std::string_view op : OpNames()) {
+    int references = 0;
+    for (const Algorithm& algorithm : AlgorithmsOf(op)) {
+      references += (algorithm.attributes & kNaive) != 0;
+      EXPECT_TRUE(algorithm.attributes & kNaive || named.contains({op, algorithm.name}))
+          << op << " " << algorithm.name;
+    }
+    EXPECT_EQ(references, MakeOp(op, {}).is_view() ? 0 : 1) << op;
+  }
+}
+
+TEST(Elemwise, EachBroadcastClassHasAFastPath) {
+  using enum cpu::ElemwisePath;
+  const auto operand = [](const Dims& shape, bool channels_last = false) {
+    const int rank = shape.size();
+    return Operand{
+        {DType::kF32, shape},
+        CompactStrides(shape, channels_last ? ChannelsLastOrder(rank) : RowMajorOrder(rank))};
+  };
+  const Operand nchw = operand({2, 32, 7, 7});
+  const Operand nhwc = operand({2, 32, 7, 7}, true);
+  const struct {
+    const char* name;
+    Operand x, other;
+    cpu::ElemwisePath path;
+    int64_t columns;
+  } rows[] = {
+      {"vector", nhwc, nhwc, kRows, 2 * 32 * 49},
+      {"scalar", nchw, operand({}), kRows, 2 * 32 * 49},
+      {"row", operand({9, 100}), operand({100}), kRows, 100},
+      {"channel, NCHW", nchw, operand({1, 32, 1, 1}), kRows, 49},
+      {"channel, NHWC", nhwc, operand({1, 32, 1, 1}), kRows, 32},
+      {"N1HW, NCHW", nchw, operand({2, 1, 7, 7}), kRows, 49},
+      {"N1HW, NHWC", nhwc, operand({2, 1, 7, 7}), kRows, 32},
+      {"blocks of 4", operand({2, 8, 7, 7, 4}), operand({1, 8, 1, 1, 4}), kTiledPattern, 4},
+      {"blocks of 8", operand({2, 4, 7, 7, 8}), operand({1, 4, 1, 1, 8}), kTiledPattern, 8},
+      {"two layouts", nhwc, nchw, kGathered, 32},
+  };
+  for (const auto& row : rows) {
+    for (const std::vector<Operand>& inputs :
+         {std::vector{row.x, row.other}, std::vector{row.x, row.other, row.other},
+          std::vector{row.x, row.other, row.x, row.other}}) {
+      const cpu::LoopNest nest = cpu::ElemwiseNest(inputs, row.x);
+      EXPECT_EQ(cpu::PathOf(nest, static_cast<int>(inputs.size())), row.path) << row.name;
+      EXPECT_EQ(nest.columns().count, row.columns) << row.name;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace relite::test

@@ -1,0 +1,120 @@
+#include "dnn/ops/pool.h"
+#include "dnn/ops/reduce.h"
+#include "test/dnn/case_parts.h"
+
+namespace relite::test {
+namespace {
+
+Case RandomPool(Random& random, int index) {
+  Pool pool = {.mode = random.Pick({PoolMode::kMax, PoolMode::kMean, PoolMode::kMeanSkipPadding}),
+               .ceil_mode = random.Flip()};
+  Dims x = {random.Int(1, 2), random.Int(1, 90)};
+  for (int64_t axes = random.Int(1, 2); axes > 0; --axes) {
+    const int64_t size = random.Int(1, 4);
+    pool.size.push_back(size);
+    pool.window.stride.push_back(random.Int(1, 3));
+    pool.window.dilation.push_back(random.Pick({1, 1, 2}));
+    pool.window.pad_begin.push_back(random.Int(0, size - 1));
+    pool.window.pad_end.push_back(random.Int(0, size - 1));
+    x.push_back(2 * size + random.Int(0, 9));
+  }
+  return {StrCat("random ", index), pool, {{random.Floats(x)}}, {"windowed"}};
+}
+
+// A shape with one long axis, in a random order.
+Input RandomInput(Random& random, float low, float high) {
+  const int rank = static_cast<int>(random.Int(1, 4));
+  Dims shape = random.Shape(rank, 5);
+  shape[random.Int(0, rank - 1)] = random.Pick({1, 19, 130, 600});
+  return {random.Floats(shape, low, high), false, random.Permutation(rank)};
+}
+
+}  // namespace
+
+std::vector<Case> PoolCases() {
+  Random random(5);
+  const Pool stem = {
+      PoolMode::kMax, {3, 3}, {.stride = {2, 2}, .pad_begin = {1, 1}, .pad_end = {1, 1}}};
+  std::vector<Case> cases = {
+      {"negative values ignore the padding",
+       stem,
+       {{random.Floats({1, 64, 30, 30}, -2, -1)}},
+       {"windowed"}},
+      {"NaN wins", stem, {{With(random.Floats({1, 3, 8, 8}), 9, kNan)}}, {"windowed"}},
+      {"adaptive",
+       AdaptivePool{PoolMode::kMean},
+       {{random.Floats({1, 9, 11, 7})}, Constant(Tensor::FromInts({3, 2}))},
+       {"windowed"}},
+  };
+  for (const PoolMode mode : {PoolMode::kMax, PoolMode::kMean}) {
+    for (const Dims& order : {Dims{0, 1, 2, 3}, Dims{0, 2, 3, 1}}) {
+      const Input x = {random.Floats({2, 300, 7, 7}), false, order};
+      cases.push_back({"whole image", Pool{mode, {7, 7}}, {x}, {"global", "windowed"}});
+      cases.push_back({"adaptive, whole image",
+                       AdaptivePool{mode},
+                       {x, Constant(Tensor::FromInts({1}))},
+                       {"global"}});
+    }
+  }
+  for (int i = 0; i < 80; ++i) cases.push_back(RandomPool(random, i));
+  return cases;
+}
+
+std::vector<Case> ReduceCases() {
+  using Mode = Reduce::Mode;
+  Random random(6);
+  std::vector<Case> cases = {
+      {"rank 0", Reduce{}, {{random.Floats({})}}, {"vectorized"}},
+      {"long sum", Reduce{}, {{random.Floats({300000}, 0, 1)}}, {"vectorized"}},
+  };
+  for (const Mode mode : {Mode::kMax, Mode::kMin, Mode::kSum}) {
+    for (const int64_t axis : {0, 1}) {
+      for (const float special : {kNan, kInfinity, -kInfinity}) {
+        cases.push_back({"special value",
+                         Reduce{mode, {axis}},
+                         {{With(random.Floats({20, 150}), 200, special)}},
+                         {"vectorized"}});
+      }
+    }
+  }
+  for (int i = 0; i < 150; ++i) {
+    Reduce op = {.mode = static_cast<Mode>(i % 6), .keep_dims = random.Flip()};
+    const Input x = op.mode == Mode::kProduct ? RandomInput(random, 0.99f, 1.01f)
+                                              : RandomInput(random, -0.5f, 1);
+    for (int axis = 0; axis < x.order.size(); ++axis) {
+      if (random.Flip()) op.axes.push_back(axis);
+    }
+    cases.push_back({StrCat("random ", i), op, {x}, {"vectorized"}});
+  }
+  return cases;
+}
+
+std::vector<Case> SoftmaxCases() {
+  Random random(7);
+  std::vector<Case> cases = {
+      {"long row", Softmax{}, {{random.Floats({2, 50000}, -4, 4)}}, {"vectorized"}}};
+  for (const bool log : {false, true}) {
+    for (const int64_t axis : {0, 1}) {
+      cases.push_back({"large values",
+                       Softmax{axis, log},
+                       {{random.Floats({20, 21}, 1000, 1010)}},
+                       {"vectorized"}});
+      for (const float special : {kNan, kInfinity, -kInfinity}) {
+        cases.push_back({"special value",
+                         Softmax{axis, log},
+                         {{With(random.Floats({20, 21}), 50, special)}},
+                         {"vectorized"}});
+      }
+    }
+  }
+  for (int i = 0; i < 60; ++i) {
+    const Input x = RandomInput(random, -2, 2);
+    cases.push_back({StrCat("random ", i),
+                     Softmax{random.Int(0, x.order.size() - 1), random.Flip()},
+                     {x},
+                     {"vectorized"}});
+  }
+  return cases;
+}
+
+}  // namespace relite::test

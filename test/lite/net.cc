@@ -1,0 +1,74 @@
+#include "test/lite/net.h"
+
+#include <cmath>
+
+#include "dnn/ops/reshape.h"
+#include "test/support/compare.h"
+
+namespace relite::test {
+
+ValueId Net::Input(const Dims& shape, bool free_extents) {
+  inputs.push_back(random.Floats(shape));
+  const TensorType accepted = {DType::kF32,
+                               free_extents ? Dims::Filled(shape.size(), kUnknown) : shape};
+  return graph.AddInput(StrCat("in", graph.inputs.size()), accepted, inputs.back().type());
+}
+
+ValueId Net::Convolve(ValueId x, int64_t in, int64_t out, int64_t size, int64_t groups) {
+  const Dims pad = {size / 2, size / 2};
+  const Dims filter = {out, in / groups, size, size};
+  const auto scale = static_cast<float>(std::sqrt(3.0 * out / ElementCount(filter)));
+  return Add(Conv{{.pad_begin = pad, .pad_end = pad}, groups}, {x, Floats(filter, -scale, scale)});
+}
+
+ValueId Net::Normalize(ValueId x, int64_t channels) {
+  const Dims shape = {channels, 1, 1};
+  return Add(BatchNorm{}, {x, Floats(shape), Floats(shape), Floats(shape), Floats(shape, 0.5f, 2)});
+}
+
+ValueId Net::Shuffle(ValueId x, const Dims& shape, int64_t groups) {
+  const ValueId grouped =
+      Add(Reshape{}, {x, Ints({-1, groups, shape[1] / groups, shape[2], shape[3]})});
+  return Add(Reshape{}, {Add(Transpose{{0, 2, 1, 3, 4}}, {grouped}), Add(Shape{}, {x})});
+}
+
+std::vector<Tensor> Net::Run(Context& context) const {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const TensorRef input = TensorRef::Of(inputs[i]);
+    context.SetInput(i, &input);
+  }
+  context.Run();
+  std::vector<Tensor> outputs;
+  for (size_t i = 0; i < context.output_count(); ++i) {
+    outputs.emplace_back(context.Output(i).type);
+    CopyTensor(context.Output(i), TensorRef::Of(outputs.back()));
+  }
+  return outputs;
+}
+
+std::string Net::Mismatch(const ContextOptions& options) const {
+  const std::shared_ptr<const Model> model = Load();
+  Context optimized(model, options);
+  Context reference(model, {.plan = {.reference = true}});
+  const std::vector<Tensor> actual = Run(optimized);
+  const std::vector<Tensor> expected = Run(reference);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const std::string difference =
+        Difference(actual[i], expected[i], 2e-5, std::max(LargestMagnitude(expected[i]), 1.0));
+    if (!difference.empty()) return StrCat("output ", i, ": ", difference);
+  }
+  return {};
+}
+
+std::string Net::Kernels() const {
+  if (std::string mismatch = Mismatch(); !mismatch.empty()) return mismatch;
+  Context context(Load(), {});
+  std::vector<std::string_view> names;
+  context.SetObserver([&](const Observation& seen) {
+    if (seen.step.kernel) names.push_back(seen.step.op_name);
+  });
+  Run(context);
+  return Join(names, " ");
+}
+
+}  // namespace relite::test
