@@ -1,42 +1,21 @@
 // Errors, and the facts about the library itself.
-#include <new>
 
 #include "c_api/relite/boundary.h"
 #include "dnn/core/isa.h"
 #include "dnn/core/log.h"
+#include "dnn/core/sealed.h"
 
 namespace relite {
 namespace {
 
-thread_local std::string last_message;
-thread_local const char* last_error = "";
-
-relite_status Record(relite_status status, const char* message) noexcept {
-  try {
-    last_message = message;
-    last_error = last_message.c_str();
-  } catch (const std::bad_alloc&) {
-    last_error = "out of memory";
-  }
-  return status;
-}
+thread_local std::string last_error;
 
 }  // namespace
 
 relite_status StatusOfCurrentException() noexcept {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return Record(static_cast<relite_status>(error.code()), error.what());
-  } catch (const std::bad_alloc&) {
-    return Record(RELITE_OUT_OF_MEMORY, "out of memory");
-  } catch (const std::length_error&) {
-    return Record(RELITE_OUT_OF_MEMORY, "out of memory");
-  } catch (const std::exception& error) {
-    return Record(RELITE_INTERNAL_ERROR, error.what());
-  } catch (...) {
-    return Record(RELITE_INTERNAL_ERROR, "an unknown exception was thrown");
-  }
+  Failure failure = Failure::Current();
+  last_error = std::move(failure.message);
+  return static_cast<relite_status>(failure.code);
 }
 
 }  // namespace relite
@@ -49,7 +28,7 @@ void relite_version(int32_t* major, int32_t* minor, int32_t* patch) {
   Report(patch, RELITE_VERSION_PATCH);
 }
 
-const char* relite_last_error(void) { return last_error; }
+const char* relite_last_error(void) { return last_error.c_str(); }
 
 relite_status relite_isa(const char** name) {
   static constexpr auto kNames = EnumNames(Isa{});

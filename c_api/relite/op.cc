@@ -43,8 +43,7 @@ Analysis Analyze(const Op& op, const Inputs& inputs, const ContextOptions& optio
   const Problem problem = {op, operands, outputs, handle};
   Policy policy = options.plan.policy;
   policy.forced.clear();
-  for (const Algorithm& algorithm : AlgorithmsOf(op.name())) {
-    if (algorithm.backend != handle.backend) continue;
+  for (const Algorithm& algorithm : AlgorithmsOf(op.name(), handle)) {
     const int64_t workspace =
         algorithm.decline(problem) == nullptr ? algorithm.workspace(problem) : 0;
     analysis.candidates.push_back({std::string(algorithm.name), algorithm.attributes, workspace,

@@ -10,6 +10,9 @@
  * work too. Data must be aligned to the element size. Where a DLTensor describes only a type, its
  * data is NULL, an extent of -1 is free, and an ndim of -1 means that the rank is free as well.
  *
+ * A CUDA context takes tensors in host memory and on its own device, and a CPU context only the
+ * former.
+ *
  * Strings are UTF-8, and those passed in are copied.
  */
 #ifndef RELITE_H_
@@ -57,7 +60,8 @@ RELITE_API const char* relite_last_error(void);
  * variable RELITE_ISA caps it, and any other value there is an error. */
 RELITE_API relite_status relite_isa(const char** name);
 
-/* The number of usable devices of a type; 0 is no error. */
+/* The number of devices of a type. For CUDA this loads the plug-in, and fails with the reason if
+ * that, the driver or a device is missing. For a type that Relite does not know it is 0. */
 RELITE_API relite_status relite_device_count(int32_t device_type, int32_t* count);
 
 typedef int32_t relite_log_level;
@@ -84,7 +88,7 @@ RELITE_API relite_status relite_tensor_create(DLDevice device, DLDataType dtype,
 RELITE_API void relite_tensor_destroy(DLManagedTensorVersioned* tensor);
 
 /* Copies between two tensors of one type and shape that do not overlap, whatever their strides
- * and devices. */
+ * and devices. It waits for the default CUDA stream first, and has finished when it returns. */
 RELITE_API relite_status relite_tensor_copy(const DLTensor* destination, const DLTensor* source);
 
 /* ---- Attributes: an operator's parameters by name ---- */
@@ -137,15 +141,30 @@ RELITE_API relite_status relite_options_set_reference(relite_options* options, i
 /* What can be said of an algorithm, as bits. */
 typedef uint32_t relite_algorithm_attributes;
 enum {
-  RELITE_ALGORITHM_REPRODUCIBLE = 1,      /* The same bits on every run. */
-  RELITE_ALGORITHM_NAIVE = 2,             /* The reference code. */
-  RELITE_ALGORITHM_AMPLIFIES_ROUNDING = 4 /* Full precision, but several times the usual error. */
+  RELITE_ALGORITHM_REPRODUCIBLE = 1,       /* The same bits on every run. */
+  RELITE_ALGORITHM_NAIVE = 2,              /* The reference code. */
+  RELITE_ALGORITHM_AMPLIFIES_ROUNDING = 4, /* Full precision, but several times the usual error. */
+  RELITE_ALGORITHM_TF32_ARITHMETIC = 8,    /* Rounds float32 factors to 10 bits of mantissa. */
+  RELITE_ALGORITHM_F16_ARITHMETIC = 16     /* Rounds float32 factors to float16. */
 };
 
 /* Only algorithms with all `required` and no `forbidden` attributes are chosen. */
 RELITE_API relite_status relite_options_set_algorithm_attributes(
     relite_options* options, relite_algorithm_attributes required,
     relite_algorithm_attributes forbidden);
+
+/* Lets float32 operators use algorithms with RELITE_ALGORITHM_TF32_ARITHMETIC or
+ * RELITE_ALGORITHM_F16_ARITHMETIC, whichever bits are given. The default is neither. */
+RELITE_API relite_status relite_options_allow_reduced_precision(
+    relite_options* options, relite_algorithm_attributes allowed);
+
+/* Chooses algorithms by measured speed instead of by estimate. With a non-zero `measure`, planning
+ * times each operator that has no recorded choice, which can take seconds. `cache_path` may be
+ * NULL. Choices are read from that file, and new ones are added to it atomically. Those made on
+ * another device or with other library versions are ignored, and so is a damaged file. Results can
+ * then differ in their last bits between processes that chose differently. */
+RELITE_API relite_status relite_options_set_tuning(relite_options* options, int32_t measure,
+                                                   const char* cache_path);
 
 /* Only algorithms that need at most this much scratch memory are chosen. The default is no limit.
  */
@@ -240,6 +259,16 @@ RELITE_API relite_status relite_context_create(const relite_model* model,
                                                relite_context** context);
 RELITE_API void relite_context_destroy(relite_context* context);
 
+/* Makes a CUDA context enqueue its work on the caller's cudaStream_t, which must outlive that use.
+ * A run whose inputs and outputs are all on the device, and that has no node on the CPU, then
+ * returns without waiting. Pass cudaStreamLegacy for the default stream. NULL restores the
+ * context's own stream, which waits for the default stream, and on which every run has finished
+ * when it returns. */
+RELITE_API relite_status relite_context_set_stream(relite_context* context, void* stream);
+
+/* Waits for runs that have not finished, and reports what went wrong in them. */
+RELITE_API relite_status relite_context_synchronize(relite_context* context);
+
 /* Makes `context` use the arena of `owner`. Their runs then take turns. */
 RELITE_API relite_status relite_context_share_arena(relite_context* context,
                                                     const relite_context* owner);
@@ -267,10 +296,24 @@ RELITE_API relite_status relite_context_output_type(relite_context* context, siz
 RELITE_API relite_status relite_context_bind_output(relite_context* context, size_t index,
                                                     const DLTensor* tensor);
 
+/* Non-zero leaves the outputs that are not bound on the context's device. The default is the host.
+ */
+RELITE_API relite_status relite_context_keep_outputs_on_device(relite_context* context,
+                                                               int32_t enabled);
+
+/* The nodes that run on the CPU, between copies, because the device has no algorithm for them with
+ * the current inputs. The first call plans the model, and needs input data only where it decides a
+ * shape. The strings are valid until the next call that changes or runs the context. */
+RELITE_API relite_status relite_context_cpu_node_count(relite_context* context, size_t* count);
+RELITE_API relite_status relite_context_cpu_node(relite_context* context, size_t index,
+                                                 const char** name, const char** op,
+                                                 const char** reason);
+
 /* Computes the outputs. The first run at an input shape plans it, and takes longer. */
 RELITE_API relite_status relite_context_run(relite_context* context);
 
-/* An output of the last run, valid until the next call that changes or runs the context. */
+/* An output of the last run, valid until the next run or choice of outputs. It may be that run's
+ * input. */
 RELITE_API relite_status relite_context_output(relite_context* context, size_t index,
                                                const DLTensor** tensor);
 

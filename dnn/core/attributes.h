@@ -50,4 +50,18 @@ class AttributeReader {
   std::vector<std::string_view> known_;
 };
 
+// Lists the same fields as " name=value".
+struct AttributeWriter {
+  template <typename Field>
+  void operator()(std::string_view name, const Field& field) {
+    if constexpr (std::is_enum_v<Field>) {
+      text += StrCat(" ", name, "=", EnumNames(field)[static_cast<size_t>(field)]);
+    } else {
+      text += StrCat(" ", name, "=", field);
+    }
+  }
+
+  std::string text;
+};
+
 }  // namespace relite

@@ -3,20 +3,23 @@
 
 #include <memory>
 
+#include "dnn/core/device.h"
 #include "dnn/core/isa.h"
 #include "dnn/core/pack_cache.h"
 #include "dnn/core/thread_pool.h"
 
 namespace relite {
 
-enum class Backend { kCpu };
-
 struct Handle {
-  Backend backend = Backend::kCpu;
+  const Device* device = nullptr;        // Null for the CPU.
+  std::shared_ptr<const Stream> stream;  // The device's.
   Isa isa = Isa::kBaseline;
   int threads = 1;
   ThreadPool* pool = &ThreadPool::Shared();
   std::shared_ptr<PackCache> packs = std::make_shared<PackCache>(0);
+
+  // The same resources without the device.
+  Handle OnCpu() const { return {nullptr, nullptr, isa, threads, pool, packs}; }
 
   // Calls body(task, thread) for each task below `count`, with `thread` below `threads`.
   template <typename Body>

@@ -1,5 +1,7 @@
 #include "dnn/core/isa.h"
 
+#include <cpuid.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -19,6 +21,19 @@ Isa MachineIsa() {
                       __builtin_cpu_supports("avx512bw");
   if (!avx2) return Isa::kBaseline;
   return avx512 ? Isa::kAvx512 : Isa::kAvx2;
+}
+
+std::string CpuName() {
+  std::array<unsigned, 13> words = {};  // The last one ends the text.
+  for (unsigned part = 0; part < 3; ++part) {
+    unsigned* word = &words[4 * part];
+    __get_cpuid(0x80000002 + part, word, word + 1, word + 2, word + 3);
+  }
+  // Virtual machines often hide the model in the name, but not in the signature.
+  unsigned signature = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+  return StrCat(reinterpret_cast<const char*>(words.data()), " (", signature, ")");
 }
 
 Isa DefaultIsa() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 
 namespace relite {
@@ -15,7 +16,10 @@ constexpr auto EnumNames(Isa) {
 // The best that this machine runs.
 Isa MachineIsa();
 
-// The same, capped by the environment variable RELITE_ISA.
+// As the maker gives it.
+std::string CpuName();
+
+// MachineIsa(), capped by the environment variable RELITE_ISA.
 Isa DefaultIsa();
 
 }  // namespace relite

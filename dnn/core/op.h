@@ -55,7 +55,11 @@ class Op {
     return static_cast<const Holder<Params>&>(*self_).params;
   }
 
+  // These four run the code of the binary that made the operator, and may throw from there. A
+  // plug-in calls none of them, and uses the parameters' own functions instead.
   std::vector<TensorType> Infer(Operands inputs) const;
+  // The name and every parameter, as text.
+  std::string Describe() const { return StrCat(name(), self_->Parameters()); }
   std::optional<View> ViewOf(Operands inputs, int output, const Dims& shape) const {
     return self_->ViewOf(inputs, output, shape);
   }
@@ -72,6 +76,7 @@ class Op {
 
   struct Base {
     virtual ~Base() = default;
+    virtual std::string Parameters() const = 0;
     virtual std::vector<TensorType> Infer(Operands inputs) const = 0;
     virtual std::vector<TensorType> InferUnranked(Operands inputs) const = 0;
     virtual std::optional<View> ViewOf(Operands inputs, int output, const Dims& shape) const = 0;
@@ -87,6 +92,11 @@ class Op {
       traits = {.name = Params::kName, .inputs = Params::kInputs, .is_view = kIsView};
       if constexpr (requires { Params::kValueInputs; }) traits.value_inputs = Params::kValueInputs;
       traits.reads_only_shapes = requires { Params::kReadsOnlyShapes; };
+    }
+    std::string Parameters() const override {
+      AttributeWriter writer;
+      if constexpr (requires(Params copy) { copy.Reflect(writer); }) Params(params).Reflect(writer);
+      return writer.text;
     }
     std::vector<TensorType> Infer(Operands inputs) const override { return {params.Infer(inputs)}; }
     std::vector<TensorType> InferUnranked(Operands inputs) const override {

@@ -6,14 +6,22 @@ namespace relite {
 
 Buffer PackCache::Get(const Tensor& source, const std::string& format, int64_t bytes,
                       const std::function<void(std::byte*)>& fill) {
+  return Keep(source, format, bytes, [&] {
+    Buffer pack = Allocate(bytes);
+    fill(pack.get());
+    return pack;
+  });
+}
+
+Buffer PackCache::Keep(const Tensor& source, const std::string& format, int64_t bytes,
+                       const std::function<Buffer()>& make) {
   std::pair key(source.data<const std::byte>(), StrCat(source.type(), format));
   const std::scoped_lock lock(mutex_);
   if (const auto found = entries_.find(key); found != entries_.end()) {
     found->second.last_use = ++clock_;
     return found->second.pack;
   }
-  Buffer pack = Allocate(bytes);
-  fill(pack.get());
+  Buffer pack = make();
   entries_.emplace(std::move(key), Entry{source.storage(), pack, bytes, ++clock_});
   bytes_ += bytes;
   if (bytes_ > std::max(budget_, next_sweep_)) DropUnused();

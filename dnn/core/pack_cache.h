@@ -20,6 +20,10 @@ class PackCache {
   Buffer Get(const Tensor& source, const std::string& format, int64_t bytes,
              const std::function<void(std::byte*)>& fill);
 
+  // The same for memory that `make` supplies, such as a device's.
+  Buffer Keep(const Tensor& source, const std::string& format, int64_t bytes,
+              const std::function<Buffer()>& make);
+
   int64_t bytes() const;
 
  private:

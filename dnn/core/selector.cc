@@ -1,6 +1,6 @@
 #include "dnn/core/selector.h"
 
-#include <vector>
+#include "dnn/core/tuner.h"
 
 namespace relite {
 namespace {
@@ -10,13 +10,14 @@ std::string AttributeNames(AlgorithmAttributes attributes) {
   if (attributes & kReproducible) names.emplace_back("reproducible");
   if (attributes & kNaive) names.emplace_back("naive");
   if (attributes & kAmplifiesRounding) names.emplace_back("amplifies_rounding");
+  if (attributes & kTf32Arithmetic) names.emplace_back("tf32_arithmetic");
+  if (attributes & kF16Arithmetic) names.emplace_back("f16_arithmetic");
   return Join(names);
 }
 
 }  // namespace
 
 std::string Obstacle(const Algorithm& algorithm, const Problem& problem, const Policy& policy) {
-  if (algorithm.backend != problem.handle.backend) return "runs on another device";
   if (!policy.forced.empty() && algorithm.name != policy.forced) {
     return StrCat("is not ", Quoted(policy.forced));
   }
@@ -26,6 +27,11 @@ std::string Obstacle(const Algorithm& algorithm, const Problem& problem, const P
   if (const AlgorithmAttributes unwanted = policy.forbidden & algorithm.attributes) {
     return StrCat("has a forbidden attribute: ", AttributeNames(unwanted));
   }
+  if (algorithm.attributes & (kTf32Arithmetic | kF16Arithmetic) & ~policy.reduced_precision) {
+    return "needs reduced precision, which was not asked for";
+  }
+  if (std::ranges::find(policy.refused, &algorithm) != policy.refused.end())
+    return "was refused by its library";
   if (const char* reason = algorithm.decline(problem)) return reason;
   if (const int64_t bytes = algorithm.workspace(problem); bytes > policy.workspace_limit) {
     return StrCat("needs ", bytes, " bytes of workspace, over the limit of ",
@@ -34,26 +40,35 @@ std::string Obstacle(const Algorithm& algorithm, const Problem& problem, const P
   return {};
 }
 
-const Algorithm& Select(const Problem& problem, const Policy& policy) {
-  const std::span<const Algorithm> algorithms = AlgorithmsOf(problem.op.name());
-  const Algorithm* best = nullptr;
-  std::pair<bool, double> best_rank;
-  for (const Algorithm& algorithm : algorithms) {
-    if (!Obstacle(algorithm, problem, policy).empty()) continue;
-    const std::pair rank((algorithm.attributes & kNaive) != 0, algorithm.cost(problem));
-    if (best == nullptr || rank < best_rank) {
-      best = &algorithm;
-      best_rank = rank;
-    }
-  }
-  if (best != nullptr) return *best;
-
+std::string Obstacles(const Problem& problem, const Policy& policy) {
   std::vector<std::string> obstacles;
-  for (const Algorithm& algorithm : algorithms) {
+  for (const Algorithm& algorithm : AlgorithmsOf(problem.op.name(), problem.handle)) {
     obstacles.push_back(StrCat(algorithm.name, " ", Obstacle(algorithm, problem, policy)));
   }
-  Fail(ErrorCode::kUnsupported, "no algorithm can run ", problem.op.name(), problem.inputs, ": ",
-       Join(obstacles, "; "));
+  return obstacles.empty() ? "the device has no algorithm for it" : Join(obstacles, "; ");
+}
+
+std::vector<const Algorithm*> Candidates(const Problem& problem, const Policy& policy) {
+  // The list is sorted by name, so an algorithm's address breaks ties.
+  std::vector<std::tuple<bool, double, const Algorithm*>> ranked;
+  for (const Algorithm& algorithm : AlgorithmsOf(problem.op.name(), problem.handle)) {
+    if (!Obstacle(algorithm, problem, policy).empty()) continue;
+    ranked.emplace_back((algorithm.attributes & kNaive) != 0, algorithm.cost(problem), &algorithm);
+  }
+  std::ranges::sort(ranked);
+  std::vector<const Algorithm*> candidates;
+  candidates.reserve(ranked.size());
+  for (const auto& [is_naive, cost, algorithm] : ranked) candidates.push_back(algorithm);
+  return candidates;
+}
+
+const Algorithm& Select(const Problem& problem, const Policy& policy) {
+  const std::vector<const Algorithm*> candidates = Candidates(problem, policy);
+  if (candidates.empty()) {
+    Fail(ErrorCode::kUnsupported, "no algorithm can run ", problem.op.name(), problem.inputs, ": ",
+         Obstacles(problem, policy));
+  }
+  return policy.tuner ? policy.tuner->Choose(problem, candidates) : *candidates.front();
 }
 
 }  // namespace relite

@@ -21,6 +21,8 @@ bool HasLayout(const Dims& shape, const Dims& strides, Layout layout) {
       expected[1] = 1;
       return pixel_stride >= shape[1] && SameStrides(shape, strides, expected);
     }
+    case Layout::kDenseChannelsLast:
+      return SameStrides(shape, strides, CompactStrides(shape, ChannelsLastOrder(shape.size())));
     case Layout::kUnitInner:
       return shape.empty() || shape.back() == 1 || strides.back() == 1;
     case Layout::kCompact:
@@ -39,6 +41,12 @@ Dims ChannelsLastOrder(int rank) {
   Dims order = RowMajorOrder(rank);
   if (rank > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return order;
+}
+
+Dims OrderFor(Layout layout, const Dims& preferred) {
+  if (layout == Layout::kAny || layout == Layout::kCompact) return preferred;
+  const bool row_major = layout == Layout::kRowMajor || layout == Layout::kUnitInner;
+  return row_major ? RowMajorOrder(preferred.size()) : ChannelsLastOrder(preferred.size());
 }
 
 Dims OrderOf(const Dims& shape, const Dims& strides) {

@@ -14,6 +14,8 @@ enum class Layout {
   kRowMajor,
   // Axis 1 has stride 1, and all other axes together step by one free pixel stride.
   kChannelsLast,
+  // The same without gaps between the pixels.
+  kDenseChannelsLast,
   // The last axis has stride 1.
   kUnitInner,
   // No gaps, in any order of axes. An output has its first input's order.
@@ -25,6 +27,8 @@ bool HasLayout(const Dims& shape, const Dims& strides, Layout layout);
 // An order lists the axes from the outermost in memory to the innermost.
 Dims RowMajorOrder(int rank);
 Dims ChannelsLastOrder(int rank);
+// The order that `layout` asks for, or else `preferred`.
+Dims OrderFor(Layout layout, const Dims& preferred);
 // Axes of extent 1 and broadcast axes keep their places.
 Dims OrderOf(const Dims& shape, const Dims& strides);
 

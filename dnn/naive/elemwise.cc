@@ -160,6 +160,23 @@ void RunElemwise(const Call& call) {
   VisitWide(call.inputs.back().dtype, [&]<typename T>(T) { RunElemwiseAs<T>(call); });
 }
 
+void RunChain(const Call& call) {
+  std::vector<std::vector<double>> in(call.inputs.size());
+  for (int i = 0; i < call.inputs.size(); ++i) in[i] = call.Read<double>(i, call.outputs[0].shape);
+  std::vector<double> y(call.outputs[0].count());
+  for (const auto& [op, sources] : call.op.Get<ElemwiseChain>().links) {
+    for (size_t i = 0; i < y.size(); ++i) {
+      const auto at = [&](int input) {
+        return input >= op.InputCount() || sources[input] == ElemwiseChain::kPrevious
+                   ? y[i]
+                   : in[sources[input]][i];
+      };
+      y[i] = Activate(op.activation, Apply(op.mode, at(0), at(1), at(2), at(3)));
+    }
+  }
+  call.Write(y);
+}
+
 void RunCast(const Call& call) {
   VisitWide(call.inputs[0].dtype, [&]<typename T>(T) { call.Write(call.Read<T>(0)); });
 }
@@ -176,6 +193,7 @@ void RunBatchNorm(const Call& call) {
 }
 
 const Register<Elemwise> kElemwise(Reference<RunElemwise>());
+const Register<ElemwiseChain> kChain(Reference<RunChain>());
 const Register<Cast> kCast(Reference<RunCast>());
 const Register<BatchNorm> kBatchNorm(Reference<RunBatchNorm>());
 

@@ -45,6 +45,14 @@ TensorType Elemwise::Infer(Operands inputs) const {
   return {InferUnranked(inputs).dtype, BroadcastAll(inputs)};
 }
 
+TensorType ElemwiseChain::Infer(Operands inputs) const {
+  const DType dtype = CommonDType(inputs);
+  RequireFloat(dtype);
+  Require(!links.empty() && links.size() <= kMostLinks, "a chain cannot have ", links.size(),
+          " links");
+  return {dtype, BroadcastAll(inputs)};
+}
+
 TensorType BatchNorm::Infer(Operands inputs) const {
   // Half-precision networks keep their statistics in float32, so the types may differ.
   for (const Operand& input : inputs) RequireFloat(input.dtype);

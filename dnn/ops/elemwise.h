@@ -78,6 +78,26 @@ constexpr auto EnumNames(Elemwise::Mode) {
        "or",       "xor",        "mul_add", "clip",      "select",     "mul_add4"});
 }
 
+// Several Elemwise operators in a row, in one pass over memory. The inputs broadcast, and share one
+// floating-point type with the result. No link compares, selects or is logical.
+struct ElemwiseChain {
+  static constexpr std::string_view kName = "ElemwiseChain";
+  static constexpr int kMostInputs = 6;
+  static constexpr int kMostLinks = 6;
+  static constexpr Arity kInputs = {1, kMostInputs};
+  static constexpr int kPrevious = -1;
+
+  struct Link {
+    Elemwise op;
+    // For each of the operator's inputs: an input of the chain, or the previous link's result.
+    std::array<int, 4> sources;
+  };
+
+  std::vector<Link> links;
+
+  TensorType Infer(Operands inputs) const;
+};
+
 // Floats become integers by rounding toward zero, with NaN as 0 and the rest saturated to 64 bits.
 // Integers wrap around to a narrower type. Anything but zero becomes true.
 struct Cast {

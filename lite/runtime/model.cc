@@ -93,8 +93,8 @@ void DeclareOutputShapes(Graph& graph) {
   try {
     const Shapes shapes = InferShapes(program, inputs);
     for (Port& port : graph.outputs) port.declared = shapes.values[port.value].type();
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): other shapes may work, and a run reports it.
+  } catch (const Error&) {
+    return;  // Other shapes may work, and a run at these reports the cause.
   }
 }
 

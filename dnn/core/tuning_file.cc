@@ -1,0 +1,74 @@
+// The tuning cache is JSON: {"relite_tuning_cache": {DEVICE: {PROBLEM: ALGORITHM}}}.
+#include <unistd.h>
+
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "dnn/core/log.h"
+#include "dnn/core/tuner.h"
+
+namespace relite {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kRootKey[] = "relite_tuning_cache";
+
+// True for what a damaged cache can look like: it names itself near its start, or was cut before
+// that. A mistyped path must not cost the user another file.
+bool MayReplace(const fs::path& path) {
+  std::error_code error;
+  if (!fs::exists(path, error)) return true;
+  if (!fs::is_regular_file(path, error)) return false;
+  std::ifstream file(path, std::ios::binary);
+  std::string start(64, '\0');
+  start.resize(file.read(start.data(), std::ssize(start)).gcount());
+  return file.is_open() && (start.find(kRootKey) != std::string::npos ||
+                            StrCat("{\n \"", kRootKey).starts_with(start));
+}
+
+void WriteAtomically(const fs::path& path, std::string_view text) {
+  static std::atomic<int> serial = 0;
+  const std::string temporary = StrCat(path.string(), ".", getpid(), ".", serial++, ".tmp");
+  FILE* file = std::fopen(temporary.c_str(), "wxe");
+  bool done = file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
+              std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  done = file != nullptr && std::fclose(file) == 0 && done &&
+         std::rename(temporary.c_str(), path.c_str()) == 0;
+  if (done) return;
+  const std::string cause = std::generic_category().message(errno);
+  if (file != nullptr) unlink(temporary.c_str());
+  Fail(ErrorCode::kIo, "cannot write ", Quoted(path.string()), ": ", cause);
+}
+
+}  // namespace
+
+TunedChoices ReadTuningFile(const std::string& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return {};
+  try {
+    return nlohmann::json::parse(std::ifstream(path)).at(kRootKey).get<TunedChoices>();
+  } catch (const nlohmann::json::exception&) {
+    Log(LogLevel::kWarning,
+        StrCat("ignoring ", Quoted(path), ", which is not a readable tuning cache"));
+    return {};
+  }
+}
+
+void UpdateTuningFile(const std::string& path, const TunedChoices& choices) {
+  if (!MayReplace(path)) Fail(ErrorCode::kIo, Quoted(path), " exists and is not a tuning cache");
+  TunedChoices merged = ReadTuningFile(path);
+  for (const auto& [device, problems] : choices) {
+    for (const auto& [problem, algorithm] : problems) merged[device][problem] = algorithm;
+  }
+  // A link keeps pointing at the cache, instead of being replaced by it.
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);
+  const nlohmann::json root = {{kRootKey, merged}};
+  WriteAtomically(error ? fs::path(path) : target,
+                  root.dump(1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace relite
