@@ -1,17 +1,20 @@
 #include "dnn/ops/pool.h"
 
-#include "dnn/ops/checks.h"
-
 namespace relite {
 namespace {
 
 const RegisterOps<Pool, AdaptivePool> kOps;
 
+void RequireReducible(PoolMode mode, DType dtype) {
+  Require(mode == PoolMode::kMax || IsFloat(dtype) || dtype == DType::kI8 || dtype == DType::kU8,
+          "a mean needs a floating-point type, int8 or uint8, got ", dtype);
+}
+
 }  // namespace
 
 TensorType Pool::Infer(Operands inputs) const {
   const Operand& x = inputs[0];
-  if (mode != PoolMode::kMax) RequireFloat(x.dtype);
+  RequireReducible(mode, x.dtype);
   Require(!size.contains(kUnknown), "a window cannot have size ", size);
   const std::vector<WindowAxis> axes = Axes(x.shape);
   for (const WindowAxis& axis : axes) {
@@ -26,7 +29,7 @@ TensorType Pool::Infer(Operands inputs) const {
 
 TensorType AdaptivePool::Infer(Operands inputs) const {
   const Operand& x = inputs[0];
-  if (mode != PoolMode::kMax) RequireFloat(x.dtype);
+  RequireReducible(mode, x.dtype);
   Require(x.rank() >= 3, "expected an input of rank 3 or more, got ", x.type());
   TensorType y = x;
   std::fill(y.shape.begin() + 2, y.shape.end(), kUnknown);

@@ -7,7 +7,8 @@
 namespace relite {
 
 // kMax ignores padding and passes NaN on. kMean counts padding in its divisor, but never the
-// overhang that `ceil_mode` adds.
+// overhang that `ceil_mode` adds. The means take floats, and int8 and uint8, which they round as
+// MegEngine does: kMean towards zero, and kMeanSkipPadding to the nearest, halves away from zero.
 enum class PoolMode { kMax, kMean, kMeanSkipPadding };
 
 constexpr auto EnumNames(PoolMode) {

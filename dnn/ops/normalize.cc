@@ -1,0 +1,38 @@
+#include "dnn/ops/normalize.h"
+
+#include "dnn/ops/checks.h"
+
+namespace relite {
+namespace {
+
+const RegisterOps<LayerNorm, GroupNorm> kOps;
+
+TensorType InferNormalized(Operands inputs, const Dims& affine_shape, float epsilon) {
+  const TensorType affine = {CommonDType(inputs), affine_shape};
+  RequireFloat(affine.dtype);
+  Require(epsilon >= 0, "epsilon cannot be ", epsilon);
+  for (const int i : {1, 2}) {
+    if (!inputs.has(i)) continue;
+    Require(MayEqual(inputs[i].type(), affine), "expected a ", i == 1 ? "scale" : "bias", " of ",
+            affine, ", got ", inputs[i].type());
+  }
+  return inputs[0];
+}
+
+}  // namespace
+
+TensorType LayerNorm::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  return InferNormalized(inputs, x.shape.Sub(NormalizeAxis(axis, x.rank()), x.rank()), epsilon);
+}
+
+TensorType GroupNorm::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  Require(x.rank() >= 2, "expected an input of rank 2 or more, got ", x.type());
+  const int64_t channels = x.shape[1];
+  Require(groups == 0 || (groups > 0 && (channels == kUnknown || channels % groups == 0)),
+          "the channels of ", x.type(), " do not divide into ", groups, " groups");
+  return InferNormalized(inputs, {channels}, epsilon);
+}
+
+}  // namespace relite

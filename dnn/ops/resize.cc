@@ -1,0 +1,123 @@
+#include "dnn/ops/resize.h"
+
+#include <cmath>
+
+namespace relite {
+namespace {
+
+const RegisterOps<Resize> kOps;
+
+// Keeps every position exact in a double.
+constexpr double kLargestExtent = 0x1p31;
+
+// A ratio of output to input. It is kept as a fraction so that sizes lose nothing to rounding.
+struct Scale {
+  double above, below;
+
+  double Of(int64_t extent) const { return static_cast<double>(extent) * above / below; }
+  bool operator<(const Scale& other) const { return above * other.below < other.above * below; }
+};
+
+Dims ResizedAxes(const Resize& op, int rank, int64_t count) {
+  if (!op.axes.empty()) {
+    Require(MayEqual(count, op.axes.size()), "expected a value for each of the axes ", op.axes,
+            ", got ", count);
+    return NormalizeAxes(op.axes, rank);
+  }
+  if (count == kUnknown) return RowMajorOrder(rank);
+  Require(0 < count && count <= rank, "cannot resize ", count, " axes of an input of rank ", rank);
+  return RowMajorOrder(rank).Sub(rank - static_cast<int>(count), rank);
+}
+
+ResizeAxis SettleAxis(Resize::Coordinates coordinates, int64_t input, int64_t output, Scale scale) {
+  using enum Resize::Coordinates;
+  const auto [above, below] = scale;
+  const double exact_output = scale.Of(input);
+  const ResizeAxis half_pixel = {input, output, 2 * below, below - above, 2 * above};
+  const ResizeAxis first_only = {input, output, 0, 0, 1};
+  switch (coordinates) {
+    case kHalfPixel:
+      return half_pixel;
+    case kHalfPixelSymmetric:
+      return {input, output, half_pixel.step, half_pixel.offset + (exact_output - output) * below,
+              half_pixel.divisor};
+    case kPytorchHalfPixel:
+      return output > 1 ? half_pixel : first_only;
+    case kAlignCorners:
+      return output > 1 ? ResizeAxis{input, output, input - 1.0, 0, exact_output - 1} : first_only;
+    case kAsymmetric:
+      return {input, output, below, 0, above};
+    case kAsymmetricFloat32:
+      return {input, output, 1, 0, static_cast<float>(above / below)};
+  }
+  return half_pixel;
+}
+
+}  // namespace
+
+std::vector<ResizeAxis> Resize::Axes(const Dims& x, const Tensor& wanted) const {
+  const Dims resized = ResizedAxes(*this, x.size(), wanted.count());
+  const Dims sizes = target == Target::kScales ? Dims() : wanted.ToDims();
+  std::vector<Scale> scales;
+  bool all_known = true;
+  for (int i = 0; i < resized.size(); ++i) {
+    const int64_t input = x[resized[i]];
+    all_known &= input != kUnknown;
+    scales.push_back(target == Target::kScales
+                         ? Scale{wanted.data<float>()[i], 1}
+                         : Scale{static_cast<double>(sizes[i]), static_cast<double>(input)});
+    const double given = scales.back().above;
+    Require(given <= kLargestExtent && (given > 0 || (given == 0 && input <= 0)), "axis ",
+            resized[i], " cannot have the size or scale ", given);
+  }
+  const bool uniform = target == Target::kSizesAtMost || target == Target::kSizesAtLeast;
+  if (uniform) {
+    const auto [least, most] = std::minmax_element(scales.begin(), scales.end());
+    std::ranges::fill(scales, Scale(target == Target::kSizesAtMost ? *least : *most));
+  }
+
+  std::vector<ResizeAxis> result;
+  for (const int64_t extent : x) result.push_back({extent, extent});
+  for (int i = 0; i < resized.size(); ++i) {
+    ResizeAxis& axis = result[resized[i]];
+    if (axis.input == kUnknown || (uniform && !all_known)) {
+      axis.output = target == Target::kSizes ? sizes[i] : kUnknown;
+      continue;
+    }
+    if (axis.input == 0) {
+      Require(target == Target::kScales || sizes[i] == 0, "cannot resize an empty axis");
+      continue;
+    }
+    // A scale such as 0.7 lies just below its decimal value, which a float32 product hides.
+    const double exact = scales[i].Of(axis.input);
+    const double output =
+        target == Target::kScales ? std::floor(static_cast<float>(exact)) : std::round(exact);
+    Require(output <= kLargestExtent, "axis ", resized[i], " cannot have the size ", output);
+    axis = SettleAxis(coordinates, axis.input, static_cast<int64_t>(output), scales[i]);
+    // Axes that are listed only to be left alone.
+    if (scales[i].above == scales[i].below) axis = {axis.input, axis.input};
+  }
+  return result;
+}
+
+TensorType Resize::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  const Operand& wanted = inputs[1];
+  Require(
+      mode == Mode::kNearest || IsFloat(x.dtype) || x.dtype == DType::kI8 || x.dtype == DType::kU8,
+      "cannot interpolate ", x.dtype);
+  Require(wanted.rank() == 1, "expected a vector of sizes or scales, got ", wanted.type());
+  Require(target != Target::kScales || wanted.dtype == DType::kF32, "expected float32 scales, got ",
+          wanted.type());
+  TensorType y = x;
+  if (!wanted.value) {
+    for (const int64_t axis : ResizedAxes(*this, x.rank(), wanted.shape[0])) {
+      y.shape[axis] = kUnknown;
+    }
+    return y;
+  }
+  std::ranges::transform(Axes(x.shape, wanted.value), y.shape.begin(), &ResizeAxis::output);
+  return y;
+}
+
+}  // namespace relite

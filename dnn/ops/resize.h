@@ -1,0 +1,82 @@
+// Resampling to another size, without antialiasing.
+#pragma once
+
+#include "dnn/core/op.h"
+
+namespace relite {
+
+// One axis with everything settled. Output `o` samples the input at (o * step + offset) / divisor.
+// The three are whole numbers where sizes were given, so that a position halfway between two
+// elements is exactly that.
+struct ResizeAxis {
+  int64_t input, output;
+  double step = 1, offset = 0, divisor = 1;
+
+  bool is_identity() const { return input == output && step == divisor && offset == 0; }
+};
+
+// Inputs: x, and a vector with a size or a scale for each resized axis. A tap outside the input
+// reads the nearest edge. kNearest takes any type; the other modes take floats, and int8 and uint8,
+// which they round half away from zero and saturate.
+struct Resize {
+  static constexpr std::string_view kName = "Resize";
+  static constexpr Arity kInputs = {2, 2};
+  static constexpr uint32_t kValueInputs = 0b10;
+
+  enum class Mode { kNearest, kLinear, kCubic };
+  // ONNX's coordinate transformation modes, and for MegEngine's nearest-neighbour mode
+  // kAsymmetricFloat32, in which the scale and the position are rounded to float32.
+  enum class Coordinates {
+    kHalfPixel,
+    kHalfPixelSymmetric,
+    kPytorchHalfPixel,
+    kAlignCorners,
+    kAsymmetric,
+    kAsymmetricFloat32,
+  };
+  // Of kNearest's position.
+  enum class Rounding { kHalfDown, kHalfUp, kFloor, kCeil };
+  // What the second input holds. kScales are float32, and the sizes they give are rounded down. The
+  // last two scale all the axes alike, to fit within or to cover the sizes.
+  enum class Target { kSizes, kScales, kSizesAtMost, kSizesAtLeast };
+
+  Mode mode = Mode::kNearest;
+  Coordinates coordinates = Coordinates::kHalfPixel;
+  Rounding rounding = Rounding::kHalfDown;
+  Target target = Target::kSizes;
+  Dims axes;  // None means the last ones, as many as the second input has values.
+  float cubic_coefficient = -0.75f;
+  bool exclude_outside = false;  // Drops the taps outside the input, and rescales the others.
+
+  // One entry for every axis of x. `wanted` is the second input.
+  std::vector<ResizeAxis> Axes(const Dims& x, const Tensor& wanted) const;
+  TensorType Infer(Operands inputs) const;
+
+  void Reflect(auto& visit) {
+    visit("mode", mode);
+    visit("coordinates", coordinates);
+    visit("rounding", rounding);
+    visit("target", target);
+    visit("axes", axes);
+    visit("cubic_coefficient", cubic_coefficient);
+    visit("exclude_outside", exclude_outside);
+  }
+};
+
+constexpr auto EnumNames(Resize::Mode) {
+  return std::to_array<std::string_view>({"nearest", "linear", "cubic"});
+}
+constexpr auto EnumNames(Resize::Coordinates) {
+  return std::to_array<std::string_view>({"half_pixel", "half_pixel_symmetric",
+                                          "pytorch_half_pixel", "align_corners", "asymmetric",
+                                          "asymmetric_float32"});
+}
+constexpr auto EnumNames(Resize::Rounding) {
+  return std::to_array<std::string_view>(
+      {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+}
+constexpr auto EnumNames(Resize::Target) {
+  return std::to_array<std::string_view>({"sizes", "scales", "sizes_at_most", "sizes_at_least"});
+}
+
+}  // namespace relite
