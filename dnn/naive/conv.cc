@@ -2,15 +2,16 @@
 
 #include "dnn/naive/epilogue.h"
 #include "dnn/naive/taps.h"
+#include "dnn/ops/conv_transpose.h"
+#include "dnn/ops/mask_conv.h"
 
 namespace relite::naive {
 namespace {
 
 // Calls body(x, filter, y) with the row-major positions of every product in a convolution.
 template <typename Body>
-void ForEachProduct(const Conv& conv, const Dims& x, const Dims& filter, const Dims& y,
-                    const Body& body) {
-  const std::vector<WindowAxis> axes = conv.Axes(x, filter);
+void ForEachProduct(const std::vector<WindowAxis>& axes, int64_t groups, const Dims& x,
+                    const Dims& filter, const Dims& y, const Body& body) {
   const int64_t x_pixels = ElementCount(Spatial(x));
   const int64_t y_pixels = ElementCount(Spatial(y));
   const int64_t window = ElementCount(Spatial(filter));
@@ -19,7 +20,7 @@ void ForEachProduct(const Conv& conv, const Dims& x, const Dims& filter, const D
     const std::vector<Tap> taps = TapsOf(axes, out);
     for (int64_t n = 0; n < y[0]; ++n) {
       for (int64_t oc = 0; oc < y[1]; ++oc) {
-        const int64_t first_channel = oc / (y[1] / conv.groups) * filter[1];
+        const int64_t first_channel = oc / (y[1] / groups) * filter[1];
         for (int64_t c = 0; c < filter[1]; ++c) {
           for (const Tap& tap : taps) {
             body((n * x[1] + first_channel + c) * x_pixels + tap.pixel,
@@ -32,26 +33,76 @@ void ForEachProduct(const Conv& conv, const Dims& x, const Dims& filter, const D
   });
 }
 
-void RunConv(const Call& call) {
-  const auto& conv = call.op.Get<Conv>();
+std::vector<double> Convolve(const Conv& conv, const Call& call) {
+  const Dims& x_shape = call.inputs[0].shape;
+  const Dims& filter_shape = call.inputs[1].shape;
   const std::vector<double> x = call.Read<double>(0);
   const std::vector<double> filter = call.Read<double>(1);
   std::vector<double> y(call.outputs[0].count());
-  ForEachProduct(conv, call.inputs[0].shape, call.inputs[1].shape, call.outputs[0].shape,
+  ForEachProduct(conv.Axes(x_shape, filter_shape), conv.groups, x_shape, filter_shape,
+                 call.outputs[0].shape,
                  [&](int64_t i, int64_t f, int64_t o) { y[o] += x[i] * filter[f]; });
-  WriteWithEpilogue(call, std::move(y), 1, conv.activation);
+  return y;
+}
+
+void RunConv(const Call& call) {
+  const auto& conv = call.op.Get<Conv>();
+  WriteWithEpilogue(call, Convolve(conv, call), 1, conv.activation);
+}
+
+void RunMasked(const Call& call) {
+  std::vector<double> y = Convolve(call.op.Get<MaskConv>().Unmasked(), call);
+  const std::vector<int64_t> mask = call.Read<int64_t>(2, call.outputs[0].shape);
+  for (size_t i = 0; i < y.size(); ++i) {
+    if (mask[i] == 0) y[i] = 0;
+  }
+  call.Write(y);
+}
+
+void RunMaskPropagate(const Call& call) {
+  const std::vector<WindowAxis> axes = call.op.Get<MaskPropagate>().Axes(call.inputs[0].shape);
+  const std::vector<int64_t> mask = call.Read<int64_t>(0);
+  std::vector<int64_t> result;
+  ForEachIndex(call.outputs[0].shape, [&](const Dims& out) {
+    result.push_back(std::ranges::any_of(TapsOf(axes, out),
+                                         [&](const Tap& tap) { return mask[tap.pixel] != 0; }));
+  });
+  call.Write(result);
+}
+
+void RunTransposed(const Call& call) {
+  const auto& conv = call.op.Get<ConvTranspose>();
+  const Dims& x_shape = call.inputs[0].shape;
+  const Dims& filter_shape = call.inputs[1].shape;
+  const Dims& y_shape = call.outputs[0].shape;
+  const std::vector<double> x = call.Read<double>(0);
+  const std::vector<double> filter = call.Read<double>(1);
+  std::vector<double> y(call.outputs[0].count());
+  ForEachProduct(conv.Axes(x_shape, filter_shape, y_shape), conv.groups, y_shape, filter_shape,
+                 x_shape, [&](int64_t o, int64_t f, int64_t i) { y[o] += x[i] * filter[f]; });
+  // The input after the bias is no residual here.
+  const Operands without_size(call.inputs.data(),
+                              std::min(call.inputs.size(), ConvTranspose::kSizeInput));
+  WriteWithEpilogue({call.op, without_size, call.outputs, call.args}, std::move(y), 1,
+                    conv.activation);
 }
 
 void RunBackwardFilter(const Call& call) {
+  const Conv conv = call.op.Get<ConvBackwardFilter>().Forward();
+  const Dims& x_shape = call.inputs[0].shape;
+  const Dims& filter_shape = call.outputs[0].shape;
   const std::vector<double> x = call.Read<double>(0);
   const std::vector<double> gradient = call.Read<double>(1);
   std::vector<double> filter(call.outputs[0].count());
-  ForEachProduct(call.op.Get<ConvBackwardFilter>().Forward(), call.inputs[0].shape,
-                 call.outputs[0].shape, call.inputs[1].shape,
+  ForEachProduct(conv.Axes(x_shape, filter_shape), conv.groups, x_shape, filter_shape,
+                 call.inputs[1].shape,
                  [&](int64_t i, int64_t f, int64_t o) { filter[f] += x[i] * gradient[o]; });
   call.Write(filter);
 }
 
+const Register<MaskConv> kMasked(Reference<RunMasked>());
+const Register<MaskPropagate> kMaskPropagate(Reference<RunMaskPropagate>());
+const Register<ConvTranspose> kTransposed(Reference<RunTransposed>());
 const Register<Conv> kConv(Reference<RunConv>());
 const Register<ConvBackwardFilter> kBackwardFilter(Reference<RunBackwardFilter>());
 
