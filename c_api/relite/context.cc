@@ -43,6 +43,36 @@ relite_status relite_context_create(const relite_model* model, const relite_opti
 
 void relite_context_destroy(relite_context* context) { delete context; }
 
+relite_status relite_context_set_stream(relite_context* context, void* stream) {
+  return Guard([&] { Inner(context).SetStream(stream); });
+}
+
+relite_status relite_context_synchronize(relite_context* context) {
+  return Guard([&] { Inner(context).Synchronize(); });
+}
+
+relite_status relite_context_keep_outputs_on_device(relite_context* context, int32_t enabled) {
+  return Guard([&] { Inner(context).KeepOutputsOnDevice(enabled != 0); });
+}
+
+relite_status relite_context_cpu_node_count(relite_context* context, size_t* count) {
+  return Guard([&] {
+    size_t& out = Need(count, "count");
+    out = Inner(context).CpuNodes().size();
+  });
+}
+
+relite_status relite_context_cpu_node(relite_context* context, size_t index, const char** name,
+                                      const char** op, const char** reason) {
+  return Guard([&] {
+    const std::vector<CpuNode>& nodes = Inner(context).CpuNodes();
+    Require(index < nodes.size(), "there is no CPU node ", index, "; the count is ", nodes.size());
+    Report(name, nodes[index].name.c_str());
+    Report(op, nodes[index].op.c_str());
+    Report(reason, nodes[index].reason.c_str());
+  });
+}
+
 relite_status relite_context_share_arena(relite_context* context, const relite_context* owner) {
   return Guard([&] { Inner(context).ShareArena(Need(owner, "owner").context); });
 }

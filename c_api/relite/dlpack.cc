@@ -1,6 +1,7 @@
 #include "c_api/relite/dlpack.h"
 
 #include "c_api/relite/boundary.h"
+#include "dnn/core/plugin_loader.h"
 
 namespace relite {
 namespace {
@@ -25,16 +26,21 @@ DType FromDlpack(DLDataType given) {
 
 }  // namespace
 
-void RequireUsable(DLDevice device) {
-  if (device.device_type == kDLCUDA || device.device_type == kDLCUDAHost) {
-    Fail(ErrorCode::kDevice, "CUDA was asked for, but this version of Relite has no CUDA backend");
-  }
+const Device* OpenDevice(DLDevice device) {
+  if (device.device_type == kDLCUDA || device.device_type == kDLCUDAHost)
+    return &OpenCudaDevice(device.device_id);
   if (device.device_type != kDLCPU) {
     Fail(ErrorCode::kDevice, "DLPack device type ", static_cast<int>(device.device_type),
          " is not supported");
   }
   if (device.device_id != 0)
     Fail(ErrorCode::kDevice, "the CPU is device 0, not ", device.device_id);
+  return nullptr;
+}
+
+DLDevice DlpackDevice(const Device* device, bool on_device) {
+  if (device == nullptr) return {kDLCPU, 0};
+  return on_device ? DLDevice{kDLCUDA, device->id} : DLDevice{kDLCUDAHost, 0};
 }
 
 TensorType TypeFromDlpack(DLDataType dtype, int32_t ndim, const int64_t* shape, bool may_be_free) {
@@ -49,8 +55,9 @@ TensorType TypeFromDlpack(DLDataType dtype, int32_t ndim, const int64_t* shape, 
 }
 
 TensorRef FromDlpack(const DLTensor& tensor) {
-  RequireUsable(tensor.device);
   TensorRef ref = {TypeFromDlpack(tensor.dtype, tensor.ndim, tensor.shape)};
+  // Pinned memory is the host's, and needs no device to be read.
+  if (tensor.device.device_type != kDLCUDAHost) ref.device = OpenDevice(tensor.device);
   const Dims& shape = ref.type.shape;
   const int64_t size = SizeOf(ref.type.dtype);
   ref.strides = RowMajorStrides(shape);
@@ -78,14 +85,14 @@ DlpackView& DlpackView::operator=(const DlpackView& other) {
 void DlpackView::Fill() {
   TensorType& type = source_.type;
   tensor_ = {.data = source_.data,
-             .device = {kDLCPU, 0},
+             .device = DlpackDevice(source_.device, true),
              .ndim = type.ranked ? type.rank() : -1,
              .dtype = ToDlpack(type.dtype),
              .shape = type.shape.data(),
              .strides = source_.strides.size() == type.rank() ? source_.strides.data() : nullptr};
 }
 
-ManagedTensor::ManagedTensor(const TensorRef& tensor)
+ManagedTensor::ManagedTensor(const TensorRef& tensor, bool pinned)
     : view_(tensor),
       managed_{.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
                .manager_ctx = this,
@@ -93,7 +100,9 @@ ManagedTensor::ManagedTensor(const TensorRef& tensor)
                    [](DLManagedTensorVersioned* managed) {
                      delete static_cast<ManagedTensor*>(managed->manager_ctx);
                    },
-               .dl_tensor = *view_.get()} {}
+               .dl_tensor = *view_.get()} {
+  if (pinned) managed_.dl_tensor.device.device_type = kDLCUDAHost;
+}
 
 DLManagedTensorVersioned* ManagedTensor::Adopt(std::unique_ptr<ManagedTensor> self,
                                                Buffer memory) noexcept {

@@ -6,8 +6,11 @@
 
 namespace relite {
 
-// Fails for a device that this build cannot use.
-void RequireUsable(DLDevice device);
+// The device that holds or pins such memory, or null for the plain host. Fails if it cannot run.
+const Device* OpenDevice(DLDevice device);
+
+// Where the arena or a tensor lies. With a device, memory that is not on it is pinned.
+DLDevice DlpackDevice(const Device* device, bool on_device);
 
 // With `may_be_free`, extents and the rank can be -1.
 TensorType TypeFromDlpack(DLDataType dtype, int32_t ndim, const int64_t* shape,
@@ -37,7 +40,7 @@ class DlpackView {
 // A tensor for the caller to own. Its memory is set with Adopt, which cannot fail.
 class ManagedTensor {
  public:
-  explicit ManagedTensor(const TensorRef& tensor);
+  explicit ManagedTensor(const TensorRef& tensor, bool pinned = false);
   // Returns the tensor, whose deleter frees this object and `memory`.
   static DLManagedTensorVersioned* Adopt(std::unique_ptr<ManagedTensor> self,
                                          Buffer memory) noexcept;

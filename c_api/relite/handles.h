@@ -27,6 +27,6 @@ namespace relite {
 // A copy of the options, or the defaults for null. Fails if their device cannot run.
 relite_options UsableOptions(const relite_options* options);
 
-Context::Observer MakeObserver(relite_observer_fn observer, void* user);
+Observer MakeObserver(relite_observer_fn observer, void* user);
 
 }  // namespace relite

@@ -3,7 +3,7 @@
 #include "c_api/relite/boundary.h"
 #include "dnn/core/isa.h"
 #include "dnn/core/log.h"
-#include "dnn/core/sealed.h"
+#include "dnn/core/plugin_loader.h"
 
 namespace relite {
 namespace {
@@ -37,7 +37,10 @@ relite_status relite_isa(const char** name) {
 }
 
 relite_status relite_device_count(int32_t device_type, int32_t* count) {
-  return Guard([&] { Need(count, "count") = device_type == kDLCPU ? 1 : 0; });
+  return Guard([&] {
+    int32_t& out = Need(count, "count");
+    out = device_type == kDLCUDA ? CudaPlugin().device_count() : device_type == kDLCPU;
+  });
 }
 
 relite_status relite_set_log_level(relite_log_level level) {

@@ -9,14 +9,15 @@ struct relite_step {
   std::vector<DlpackView> outputs;
 };
 
-Context::Observer relite::MakeObserver(relite_observer_fn observer, void* user) {
+Observer relite::MakeObserver(relite_observer_fn observer, void* user) {
   return [=](const Observation& seen) {
     const Algorithm* algorithm = seen.step.algorithm;
     relite_step step = {seen, std::string(seen.step.op_name),
                         std::string(algorithm != nullptr ? algorithm->name : "view")};
     for (const Step::Result& result : seen.step.results) {
-      step.outputs.emplace_back(
-          TensorRef{result.type, result.strides, seen.outputs[step.outputs.size()]});
+      step.outputs.emplace_back(TensorRef{result.type, result.strides,
+                                          seen.outputs[step.outputs.size()],
+                                          result.on_device ? seen.device : nullptr});
     }
     if (const relite_status status = observer(user, &step); status != RELITE_OK) {
       Fail(ErrorCode::kCallback, "the observer failed with status ", status);

@@ -7,7 +7,7 @@ using namespace relite;
 
 namespace {
 
-using Inputs = std::vector<std::optional<TensorRef>>;
+using OpInputs = std::vector<std::optional<TensorRef>>;
 
 struct Candidate {
   std::string name;
@@ -22,7 +22,7 @@ struct Analysis {
   std::vector<Candidate> candidates;
 };
 
-Analysis Analyze(const Op& op, const Inputs& inputs, const ContextOptions& options) {
+Analysis Analyze(const Op& op, const OpInputs& inputs, const Handle& handle, Policy policy) {
   std::vector<Operand> operands;
   for (const std::optional<TensorRef>& input : inputs) {
     const bool needs_value = op.IsValueInput(static_cast<int>(operands.size()));
@@ -39,9 +39,9 @@ Analysis Analyze(const Op& op, const Inputs& inputs, const ContextOptions& optio
     analysis.output_types.emplace_back(type);
     outputs.push_back(Operand::Of(type));
   }
-  const Handle handle = MakeHandle(options);
+
   const Problem problem = {op, operands, outputs, handle};
-  Policy policy = options.plan.policy;
+
   policy.forced.clear();
   for (const Algorithm& algorithm : AlgorithmsOf(op.name(), handle)) {
     const int64_t workspace =
@@ -52,7 +52,7 @@ Analysis Analyze(const Op& op, const Inputs& inputs, const ContextOptions& optio
   return analysis;
 }
 
-std::unique_ptr<Context> MakeContext(const Op& op, const Inputs& inputs,
+std::unique_ptr<Context> MakeContext(const Op& op, const OpInputs& inputs,
                                      const ContextOptions& options) {
   Graph graph;
   std::vector<ValueId> ids;
@@ -65,7 +65,7 @@ std::unique_ptr<Context> MakeContext(const Op& op, const Inputs& inputs,
   return std::make_unique<Context>(std::make_shared<const Model>(std::move(graph)), options);
 }
 
-bool HaveSameDTypes(const Inputs& a, const Inputs& b) {
+bool HaveSameDTypes(const OpInputs& a, const OpInputs& b) {
   return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
     return x && y ? x->type.dtype == y->type.dtype : !x && !y;
   });
@@ -76,7 +76,8 @@ bool HaveSameDTypes(const Inputs& a, const Inputs& b) {
 struct relite_op {
   Op op;
   ContextOptions options;
-  Inputs inputs;
+  Handle handle = MakeHandle(options);  // For asking the algorithms.
+  OpInputs inputs;
   std::optional<Analysis> analysis;
   std::unique_ptr<Context> context;  // Made by the first run with these element types.
 };
@@ -115,12 +116,13 @@ void relite_op_destroy(relite_op* op) { delete op; }
 relite_status relite_op_set_inputs(relite_op* op, const DLTensor* const* inputs, size_t count) {
   return Guard([&] {
     relite_op& self = Need(op, "op");
-    Inputs given;
+    OpInputs given;
     for (const DLTensor* input : NeedList(inputs, count, "inputs")) {
       given.push_back(input != nullptr ? std::optional(FromDlpack(*input)) : std::nullopt);
     }
-    self.analysis = InContext([&] { return self.op.name(); },
-                              [&] { return Analyze(self.op, given, self.options); });
+    self.analysis =
+        InContext([&] { return self.op.name(); },
+                  [&] { return Analyze(self.op, given, self.handle, self.options.plan.policy); });
     if (!HaveSameDTypes(given, self.inputs)) self.context = nullptr;
     self.inputs = std::move(given);
   });
@@ -161,7 +163,8 @@ relite_status relite_op_force_algorithm(relite_op* op, const char* name) {
   return Guard([&] {
     relite_op& self = Need(op, "op");
     std::vector<std::string_view> names;
-    for (const Algorithm& algorithm : AlgorithmsOf(self.op.name())) names.push_back(algorithm.name);
+    for (const Algorithm& algorithm : AlgorithmsOf(self.op.name(), self.handle))
+      names.push_back(algorithm.name);
     if (name != nullptr && std::ranges::find(names, name) == names.end()) {
       Fail(ErrorCode::kInvalidArgument, self.op.name(), " has no algorithm named ", Quoted(name),
            "; it has ", names.empty() ? "none" : Join(names));

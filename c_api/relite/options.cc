@@ -1,11 +1,14 @@
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/handles.h"
+#include "dnn/core/tuner.h"
 
 using namespace relite;
 
 relite_options relite::UsableOptions(const relite_options* options) {
   relite_options copy = options != nullptr ? *options : relite_options();
-  RequireUsable(copy.device);
+  if (copy.device.device_type == kDLCUDAHost)
+    Fail(ErrorCode::kDevice, "pinned memory is not a device to run on");
+  copy.context.device = OpenDevice(copy.device);
   copy.context.isa = DefaultIsa();
   return copy;
 }
@@ -39,14 +42,32 @@ relite_status relite_options_set_algorithm_attributes(relite_options* options,
                                                       relite_algorithm_attributes required,
                                                       relite_algorithm_attributes forbidden) {
   return Guard([&] {
-    constexpr AlgorithmAttributes kAll = kReproducible | kNaive | kAmplifiesRounding;
-    Require(((required | forbidden) & ~kAll) == 0,
-            "unknown algorithm attributes: ", (required | forbidden) & ~kAll);
+    Require(((required | forbidden) & ~kAllAttributes) == 0,
+            "unknown algorithm attributes: ", (required | forbidden) & ~kAllAttributes);
     Require((required & forbidden) == 0,
             "an algorithm attribute cannot be both required and forbidden");
     Policy& policy = Need(options, "options").context.plan.policy;
     policy.required = required;
     policy.forbidden = forbidden;
+  });
+}
+
+relite_status relite_options_allow_reduced_precision(relite_options* options,
+                                                     relite_algorithm_attributes allowed) {
+  return Guard([&] {
+    Require((allowed & ~(kTf32Arithmetic | kF16Arithmetic)) == 0, "the attributes ", allowed,
+            " are not all kinds of reduced precision");
+    Need(options, "options").context.plan.policy.reduced_precision = allowed;
+  });
+}
+
+relite_status relite_options_set_tuning(relite_options* options, int32_t measure,
+                                        const char* cache_path) {
+  return Guard([&] {
+    Policy& policy = Need(options, "options").context.plan.policy;
+    const std::string path = cache_path != nullptr ? cache_path : "";
+    policy.tuner =
+        measure != 0 || !path.empty() ? std::make_shared<Tuner>(measure != 0, path) : nullptr;
   });
 }
 
@@ -62,16 +83,17 @@ relite_status relite_options_set_allocator(relite_options* options, relite_alloc
   return Guard([&] {
     Need(allocate, "allocate");
     Need(free, "free");
-    Need(options, "options").context.allocator = [=](int64_t bytes) {
-      constexpr DLDevice kHost = {kDLCPU, 0};
-      void* memory = allocate(user, kHost, bytes, kAlignment);
+    Need(options, "options").context.allocator = [=](const Device* device, bool on_device,
+                                                     int64_t bytes) {
+      const DLDevice place = DlpackDevice(device, on_device);
+      const int64_t alignment = on_device ? kDeviceAlignment : kAlignment;
+      void* memory = allocate(user, place, bytes, alignment);
       if (memory == nullptr)
         Fail(ErrorCode::kOutOfMemory, "the caller's allocator cannot supply ", bytes, " bytes");
       Buffer buffer(static_cast<std::byte*>(memory),
-                    [=](std::byte* used) { free(user, kHost, used); });
-      if (reinterpret_cast<uintptr_t>(memory) % kAlignment != 0) {
-        Fail(ErrorCode::kCallback, "the caller's allocator did not align to ", kAlignment,
-             " bytes");
+                    [=](std::byte* used) { free(user, place, used); });
+      if (reinterpret_cast<uintptr_t>(memory) % alignment != 0) {
+        Fail(ErrorCode::kCallback, "the caller's allocator did not align to ", alignment, " bytes");
       }
       return buffer;
     };

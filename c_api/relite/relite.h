@@ -170,7 +170,8 @@ RELITE_API relite_status relite_options_set_tuning(relite_options* options, int3
  */
 RELITE_API relite_status relite_options_set_workspace_limit(relite_options* options, size_t bytes);
 
-/* Supplies the arena, which holds intermediate values and scratch memory. `allocate` returns NULL
+/* Supplies the arena, which holds intermediate values and scratch memory. A CUDA context asks for
+ * device memory and for pinned host memory. `allocate` returns NULL
  * on failure. */
 typedef void* (*relite_allocate_fn)(void* user, DLDevice device, size_t bytes, size_t alignment);
 typedef void (*relite_free_fn)(void* user, DLDevice device, void* memory);

@@ -1,5 +1,6 @@
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/dlpack.h"
+#include "lite/runtime/arena.h"
 
 using namespace relite;
 
@@ -7,10 +8,15 @@ relite_status relite_tensor_create(DLDevice device, DLDataType dtype, int32_t nd
                                    const int64_t* shape, DLManagedTensorVersioned** tensor) {
   return Guard([&] {
     auto& out = Need(tensor, "tensor");
-    RequireUsable(device);
-    const Tensor made(TypeFromDlpack(dtype, ndim, shape));
-    out =
-        ManagedTensor::Adopt(std::make_unique<ManagedTensor>(TensorRef::Of(made)), made.storage());
+    const TensorType type = TypeFromDlpack(dtype, ndim, shape);
+    const Device* owner = OpenDevice(device);
+    const bool on_device = device.device_type == kDLCUDA;
+    Buffer memory = DefaultAllocator(owner, on_device, type.bytes());
+    const TensorRef made = {type, RowMajorStrides(type.shape), memory.get(),
+                            on_device ? owner : nullptr};
+    out = ManagedTensor::Adopt(
+        std::make_unique<ManagedTensor>(made, device.device_type == kDLCUDAHost),
+        std::move(memory));
   });
 }
 

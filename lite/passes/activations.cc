@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "dnn/naive/evaluate.h"
 #include "lite/graph/epilogue.h"
 #include "lite/passes/rules.h"
 
@@ -24,7 +25,7 @@ std::optional<float> Bound(const Graph& graph, ValueId id, ValueId x) {
   const Tensor constant = graph.constant(id);
   if (!constant || constant.count() != 1 || constant.shape().size() > graph.type(x).rank())
     return std::nullopt;
-  const float value = *constant.data<float>();
+  const float value = *naive::Compute(Cast{DType::kF32}, {constant}).data<float>();
   return std::isnan(value) ? std::nullopt : std::optional(value);
 }
 

@@ -131,7 +131,8 @@ std::optional<Patch> Fold(const Graph& graph, const Product& product, const Affi
 
 std::optional<Patch> BatchNormToMulAdd(const Wiring& wiring, const Node& node) {
   const auto* norm = node.op.As<BatchNorm>();
-  if (norm == nullptr) return std::nullopt;
+  if (norm == nullptr || wiring.graph().type(node.input(0)).dtype != DType::kF32)
+    return std::nullopt;
   std::vector<const float*> operands;
   const TensorType& type = wiring.graph().type(node.input(1));
   for (size_t i = 1; i < node.inputs.size(); ++i) {

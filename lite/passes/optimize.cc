@@ -87,4 +87,10 @@ Graph Optimize(Graph graph, const std::vector<ValueId>& wanted) {
   return graph;
 }
 
+Graph FuseChains(Graph graph, const std::vector<ValueId>& wanted) {
+  ApplyRules(graph, wanted, std::array<Rule, 1>{ExtendChain});
+  DropUnneededNodes(graph, wanted);
+  return graph;
+}
+
 }  // namespace relite

@@ -9,4 +9,8 @@ namespace relite {
 // their ids. The rewrites hold for every input shape.
 Graph Optimize(Graph graph, const std::vector<ValueId>& wanted);
 
+// Joins the element-wise nodes of an optimized graph, for a device on which each node costs a
+// launch.
+Graph FuseChains(Graph graph, const std::vector<ValueId>& wanted);
+
 }  // namespace relite

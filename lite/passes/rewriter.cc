@@ -56,7 +56,9 @@ void Wiring::Release(std::vector<ValueId> ids) {
 void ApplyRules(Graph& graph, const std::vector<ValueId>& wanted, std::span<const Rule> rules) {
   Wiring wiring(graph, wanted);
   for (Node& node : graph.nodes) {
-    if (node.outputs.size() != 1 || graph.type(node.outputs[0]).dtype != DType::kF32) continue;
+    if (node.outputs.size() != 1) continue;
+    const DType dtype = graph.type(node.outputs[0]).dtype;
+    if (dtype != DType::kF32 && dtype != DType::kF16) continue;
     for (size_t next = 0; next < rules.size();) {
       const std::optional<Patch> patch = rules[next++](wiring, node);
       if (!patch) continue;

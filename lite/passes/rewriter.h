@@ -50,8 +50,8 @@ class Wiring {
   std::vector<int64_t> readers_;
 };
 
-// Sees only nodes with one float32 output: in any other type, fusing would skip a rounding that
-// the model asks for.
+// Sees only nodes with one float32 or float16 output. Integers wrap between nodes, which fusing
+// would lose.
 using Rule = std::optional<Patch> (*)(const Wiring&, const Node&);
 
 // Visits the nodes in order, and rewrites each until no rule applies. Nodes that lose their last

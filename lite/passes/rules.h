@@ -23,4 +23,7 @@ std::optional<Patch> FuseResidual(const Wiring& wiring, const Node& node);
 // An activation moves into the node that produces its input.
 std::optional<Patch> FuseActivation(const Wiring& wiring, const Node& node);
 
+// An element-wise node joins the one that produces an input of it, in an ElemwiseChain.
+std::optional<Patch> ExtendChain(const Wiring& wiring, const Node& node);
+
 }  // namespace relite

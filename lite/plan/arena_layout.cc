@@ -91,13 +91,17 @@ ArenaLayout LayOutArena(const Schedule& schedule) {
   for (size_t t = 0; t < schedule.tasks.size(); ++t) {
     for (const int region : ArenaRegionsOf(schedule, schedule.tasks[t])) last_use[region] = t;
   }
-  const auto size_of = [&](int region) {
-    return RoundUp(
-        CheckedAdd(std::max<int64_t>(schedule.regions[region].bytes, 1), kAlignment) - kAlignment,
-        kAlignment);
+  const auto size_of = [&](int index) {
+    const Region& region = schedule.regions[index];
+    const int64_t unit = region.residence.on_device ? kDeviceAlignment : kAlignment;
+    return CheckedMul(std::max<int64_t>(CeilDiv(region.bytes, unit), 1), unit);
+  };
+  Gaps host;
+  Gaps device;
+  const auto gaps_of = [&](int region) -> Gaps& {
+    return schedule.regions[region].residence.on_device ? device : host;
   };
 
-  Gaps gaps;
   std::vector<int64_t> offsets(schedule.regions.size());
   std::vector<bool> live(schedule.regions.size());
   for (size_t t = 0; t < schedule.tasks.size(); ++t) {
@@ -109,17 +113,17 @@ ArenaLayout LayOutArena(const Schedule& schedule) {
     for (const int region : regions) {
       if (live[region]) continue;
       const bool in_place = overwritten != regions.end() && region == task.outputs[0].region;
-      offsets[region] = in_place ? offsets[*overwritten] : gaps.Take(size_of(region));
+      offsets[region] = in_place ? offsets[*overwritten] : gaps_of(region).Take(size_of(region));
       live[region] = true;
       if (in_place) live[*overwritten] = false;  // Outputs come last in the list.
     }
     for (const int region : regions) {
       if (!live[region] || last_use[region] != t) continue;
-      gaps.Give(offsets[region], size_of(region));
+      gaps_of(region).Give(offsets[region], size_of(region));
       live[region] = false;
     }
   }
-  return {std::move(offsets), gaps.end()};
+  return {std::move(offsets), host.end(), device.end()};
 }
 
 }  // namespace relite

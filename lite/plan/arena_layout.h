@@ -1,4 +1,5 @@
-// The third stage of planning: offsets in one arena, reused as values die.
+// The third stage of planning: offsets in one arena for the host and one for the device, reused as
+// values die.
 #pragma once
 
 #include <vector>
@@ -9,7 +10,8 @@ namespace relite {
 
 struct ArenaLayout {
   std::vector<int64_t> offsets;  // By region, for those of kind kArena.
-  int64_t bytes = 0;
+  int64_t host_bytes = 0;
+  int64_t device_bytes = 0;
 };
 
 ArenaLayout LayOutArena(const Schedule& schedule);

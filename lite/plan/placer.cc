@@ -17,14 +17,15 @@ int AxisOf(const Node& concat, int rank) {
 
 }  // namespace
 
-Placer::Placer(const Program& program, const Shapes& shapes,
-               const std::vector<Dims>& output_strides, bool in_place_concat,
-               std::vector<Region>& regions)
+Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
+               bool in_place_concat, std::vector<Region>& regions)
     : shapes_(shapes), regions_(regions) {
   for (size_t port = 0; port < program.outputs.size(); ++port) {
     const ValueId id = program.outputs[port];
-    outputs_.push_back({{shapes.values[id].type(), output_strides[port]},
-                        AddRegion({.kind = Region::Kind::kOutput, .port = port})});
+    outputs_.push_back(
+        {{shapes.values[id].type(), ports.output_strides[port]},
+         AddRegion(
+             {.kind = Region::Kind::kOutput, .residence = ports.outputs[port], .port = port})});
     ports_.emplace(id, port);
   }
   for (size_t i = 0; in_place_concat && i < shapes.runs.size(); ++i) {
@@ -43,20 +44,28 @@ int Placer::AddRegion(Region region) {
   return static_cast<int>(regions_.size() - 1);
 }
 
-Placed Placer::Fresh(const TensorType& type, const Dims& order) {
+bool Placer::Meets(const Placed& value, const Demand& demand) const {
+  const Residence& residence = RegionOf(value).residence;
+  return residence.on_device == demand.on_device && residence.alignment >= demand.alignment &&
+         value.offset % demand.alignment == 0 && value.operand.Has(demand.layout);
+}
+
+Placed Placer::Fresh(const TensorType& type, const Dims& order, bool on_device) {
   const bool channels_last = type.rank() > 2 && order == ChannelsLastOrder(type.rank());
-  return {{type, CompactStrides(type.shape, order)},
-          AddRegion({.bytes = type.bytes(), .channels_last = channels_last})};
+  return {
+      {type, CompactStrides(type.shape, order)},
+      AddRegion({.residence = {on_device}, .bytes = type.bytes(), .channels_last = channels_last})};
 }
 
-Placed Placer::Home(ValueId id, const TensorType& type, const Dims& order, Layout layout) {
-  const std::optional<Placed> destination = Destination(id, type, order);
-  if (destination && destination->operand.Has(layout) && HasOrder(destination->operand, order))
+Placed Placer::Home(ValueId id, const TensorType& type, const Dims& order, const Demand& demand) {
+  const std::optional<Placed> destination = Destination(id, type, order, demand.on_device);
+  if (destination && Meets(*destination, demand) && HasOrder(destination->operand, order))
     return *destination;
-  return Fresh(type, order);
+  return Fresh(type, order, demand.on_device);
 }
 
-std::optional<Placed> Placer::Destination(ValueId id, const TensorType& type, const Dims& order) {
+std::optional<Placed> Placer::Destination(ValueId id, const TensorType& type, const Dims& order,
+                                          bool on_device) {
   // Nested concatenations share one region up to this depth, which also bounds the recursion.
   constexpr int kDeepestNesting = 64;
   if (const auto port = ports_.find(id); port != ports_.end()) return outputs_[port->second];
@@ -64,15 +73,15 @@ std::optional<Placed> Placer::Destination(ValueId id, const TensorType& type, co
   if (part == parts_.end() || nesting_ == kDeepestNesting) return std::nullopt;
   const auto [concat, first] = part->second;
   ++nesting_;
-  const Placed& whole = Joined(*concat, order);
+  const Placed& whole = Joined(*concat, order, on_device);
   --nesting_;
   return PartOf(*concat, whole, first, type);
 }
 
-const Placed& Placer::Joined(const Node& concat, const Dims& order) {
+const Placed& Placer::Joined(const Node& concat, const Dims& order, bool on_device) {
   if (const auto found = joined_.find(&concat); found != joined_.end()) return found->second;
   const ValueId id = concat.outputs[0];
-  return joined_[&concat] = Home(id, shapes_.values[id], order, Layout::kAny);
+  return joined_[&concat] = Home(id, shapes_.values[id], order, {on_device});
 }
 
 Placed PartOf(const Node& concat, const Placed& whole, int64_t first, const TensorType& type) {

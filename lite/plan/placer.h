@@ -8,27 +8,37 @@
 
 namespace relite {
 
+// What a task needs of an operand's place.
+struct Demand {
+  bool on_device = false;
+  Layout layout = Layout::kAny;
+  int64_t alignment = 1;
+};
+
 class Placer {
  public:
   // With `in_place_concat`, a value that will be joined to others is made where it will end up.
-  Placer(const Program& program, const Shapes& shapes, const std::vector<Dims>& output_strides,
-         bool in_place_concat, std::vector<Region>& regions);
+  Placer(const Program& program, const Shapes& shapes, const Ports& ports, bool in_place_concat,
+         std::vector<Region>& regions);
 
   int AddRegion(Region region);
+  const Region& RegionOf(const Placed& value) const { return regions_[value.region]; }
+  bool IsOnDevice(const Placed& value) const { return RegionOf(value).residence.on_device; }
+  bool Meets(const Placed& value, const Demand& demand) const;
 
   // A new region with the axes in the given order.
-  Placed Fresh(const TensorType& type, const Dims& order);
+  Placed Fresh(const TensorType& type, const Dims& order, bool on_device);
 
   // The caller's tensor for the program's output number `port`.
   const Placed& Output(size_t port) const { return outputs_[port]; }
 
-  // The best place for a value whose maker writes `layout` and works best in `order`: the caller's
+  // The best place for a value whose maker has this demand and works best in `order`: the caller's
   // tensor or a part of a concatenation where that suits, and otherwise a new region. kNoValue
   // stands for a value that the plan has added.
-  Placed Home(ValueId id, const TensorType& type, const Dims& order, Layout layout);
+  Placed Home(ValueId id, const TensorType& type, const Dims& order, const Demand& demand);
 
   // The place of a Concat's result, which the first call settles.
-  const Placed& Joined(const Node& concat, const Dims& order);
+  const Placed& Joined(const Node& concat, const Dims& order, bool on_device);
 
  private:
   // The first Concat that reads a value, and where along its axis.
@@ -37,9 +47,11 @@ class Placer {
     int64_t first;
   };
 
-  std::optional<Placed> Destination(ValueId id, const TensorType& type, const Dims& order);
+  std::optional<Placed> Destination(ValueId id, const TensorType& type, const Dims& order,
+                                    bool on_device);
 
   const Shapes& shapes_;
+
   std::vector<Region>& regions_;
   std::vector<Placed> outputs_;
   std::unordered_map<ValueId, size_t> ports_;

@@ -13,32 +13,63 @@ struct Step {
     ValueId id;  // kNoValue for something that the plan added.
     TensorType type;
     Dims strides;
+    bool on_device;
   };
 
-  Kernel kernel;  // Empty for a view.
+  Kernel kernel;   // Empty for a view.
+  bool on_device;  // The kernel only enqueues work.
   // The step's run of Plan::addresses: its inputs, its outputs, then its workspace.
   size_t first_address;
   int input_count;
 
-  const Node* node;  // Null for the delivery of an output.
+  const Node* node;  // Null for fetching an input or delivering an output.
   std::string_view op_name;
   const Algorithm* algorithm;
   double flops;
   std::vector<Result> results;
 };
 
+// A device's algorithm has turned down a problem that it first accepted. A new plan can do without
+// it.
+class Refusal : public Error {
+ public:
+  Refusal(const Algorithm* algorithm, const std::string& message)
+      : Error(ErrorCode::kUnsupported, message), algorithm_(algorithm) {}
+  const Algorithm* algorithm() const { return algorithm_; }
+
+ private:
+  const Algorithm* algorithm_;
+};
+
+// Rethrows an error from preparing or running a step, with the node's name.
+[[noreturn]] void FailInStep(const Step& step, const Error& error);
+
+// The host's arena and the device's.
+template <typename T>
+struct PerArena {
+  T& operator[](bool on_device) { return on_device ? device : host; }
+  const T& operator[](bool on_device) const { return on_device ? device : host; }
+
+  T host = {};
+  T device = {};
+};
+
 class Plan {
  public:
-  // `output_strides` has an entry for each of the program's outputs. The plan refers to the
-  // program's graph, which must outlive it.
-  Plan(const Program& program, const Shapes& shapes, const std::vector<Dims>& output_strides,
-       const Handle& handle, const PlanOptions& options);
+  // The plan refers to the program's graph, which must outlive it.
+  Plan(const Program& program, const Shapes& shapes, const Ports& ports, const Handle& handle,
+       const PlanOptions& options);
 
-  int64_t arena_bytes() const { return arena_bytes_; }
+  const PerArena<int64_t>& arena_bytes() const { return arena_bytes_; }
   const std::vector<Step>& steps() const { return steps_; }
+  const std::vector<CpuNode>& cpu_nodes() const { return cpu_nodes_; }
 
   // Points the steps at this run's memory.
-  void Bind(std::byte* arena, std::span<void* const> inputs, std::span<void* const> outputs);
+  void Bind(const PerArena<std::byte*>& arenas, std::span<void* const> inputs,
+            std::span<void* const> outputs);
+
+  // What Bind changed about the addresses that the device sees.
+  const std::vector<void*>& device_bases() const { return device_bases_; }
 
   Args ArgsOf(const Step& step, const Handle& handle) const {
     void* const* data = addresses_.data() + step.first_address;
@@ -47,19 +78,29 @@ class Plan {
   }
 
  private:
-  // An address that depends on the run.
+  // Memory whose address depends on the run.
+  struct Base {
+    Region::Kind kind;
+    bool on_device;
+    size_t port;
+
+    auto operator<=>(const Base&) const = default;
+  };
+
   struct Relocation {
     size_t address;
-    Region::Kind kind;
-    size_t port;
+    Base base;
     int64_t offset;
   };
 
   std::vector<Step> steps_;
+  std::vector<CpuNode> cpu_nodes_;
   std::vector<void*> addresses_;
   std::vector<Relocation> relocations_;
-  std::vector<Tensor> constants_;
-  int64_t arena_bytes_ = 0;
+  std::vector<Base> seen_by_device_;
+  std::vector<void*> device_bases_;
+  std::vector<Buffer> constants_;
+  PerArena<int64_t> arena_bytes_;
 };
 
 }  // namespace relite

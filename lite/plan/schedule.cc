@@ -1,10 +1,8 @@
 #include "lite/plan/schedule.h"
 
-#include <map>
-
 #include "dnn/ops/slice.h"
 #include "lite/graph/epilogue.h"
-#include "lite/plan/placer.h"
+#include "lite/plan/mover.h"
 
 namespace relite {
 namespace {
@@ -22,50 +20,89 @@ Dims LeadingOrder(const std::vector<Placed>& inputs, int rank) {
   return leader != nullptr ? OrderOf(leader->shape, leader->strides) : RowMajorOrder(rank);
 }
 
-Dims OrderFor(Layout layout, const std::vector<Placed>& inputs, int rank) {
-  if (layout == Layout::kChannelsLast) return ChannelsLastOrder(rank);
-  if (layout == Layout::kRowMajor || layout == Layout::kUnitInner) return RowMajorOrder(rank);
-  return LeadingOrder(inputs, rank);
+Policy NodePolicy(const PlanOptions& options) {
+  return options.reference ? Policy{.required = kNaive, .forced = options.policy.forced}
+                           : options.policy;
+}
+
+// For the tasks that the plan adds.
+Policy HelperPolicy(const PlanOptions& options) {
+  Policy policy = NodePolicy(options);
+  policy.forced.clear();
+  return policy;
 }
 
 class Scheduler {
  public:
-  Scheduler(const Program& program, const Shapes& shapes, const std::vector<Dims>& output_strides,
-            const Handle& handle, const PlanOptions& options)
+  Scheduler(const Program& program, const Shapes& shapes, const Ports& ports, const Handle& handle,
+            const PlanOptions& options)
       : program_(program),
         shapes_(shapes),
-        handle_(handle),
-        reference_(options.reference),
-        policy_(options.policy),
-        joins_in_place_(!reference_ && policy_.forced.empty()),
-        placer_(program, shapes, output_strides, joins_in_place_, schedule_.regions),
-        places_(shapes.values.size()) {
-    if (reference_) policy_ = {.required = kNaive, .forced = policy_.forced};
-    helper_policy_ = policy_;
-    helper_policy_.forced.clear();
-  }
+        ports_(ports),
+        options_(options),
+        uses_device_(handle.device != nullptr && !options.reference),
+        policy_(NodePolicy(options)),
+        joins_in_place_(!options.reference && policy_.forced.empty()),
+        placer_(program, shapes, ports, joins_in_place_, schedule_.regions),
+        mover_(handle, HelperPolicy(options), placer_, schedule_.tasks),
+        places_(shapes.values.size()) {}
 
   Schedule Run() && {
     const Graph& graph = *program_.graph;
-    for (size_t port = 0; port < graph.inputs.size(); ++port) {
-      const ValueId id = graph.inputs[port].value;
-      if (shapes_.values[id].value) continue;
-      places_[id] = {shapes_.values[id],
-                     placer_.AddRegion({.kind = Region::Kind::kInput, .port = port})};
-    }
+    FetchInputs();
     for (size_t i = 0; i < graph.nodes.size(); ++i) {
       if (!shapes_.runs[i]) continue;
-      node_ = &graph.nodes[i];
-      InContext([&] { return node_->Label(); }, [&] { AddNode(*node_); });
+      const Node& node = graph.nodes[i];
+      mover_.set_node(&node);
+      InContext([&] { return node.Label(); }, [&] { AddNode(node); });
     }
-    node_ = nullptr;
-    for (size_t port = 0; port < program_.outputs.size(); ++port) {
-      AddCopy(Place(program_.outputs[port]), placer_.Output(port));
-    }
+    mover_.set_node(nullptr);
+    DeliverOutputs();
     return std::move(schedule_);
   }
 
  private:
+  // All the host's work comes before the first transfer, so that the device's is one segment.
+  void FetchInputs() {
+    const Graph& graph = *program_.graph;
+    std::vector<bool> read(graph.values.size());
+    for (size_t i = 0; i < graph.nodes.size(); ++i) {
+      for (const ValueId id : graph.nodes[i].inputs) {
+        if (shapes_.runs[i] && id != kNoValue) read[id] = true;
+      }
+    }
+    std::vector<ValueId> uploads;
+    for (size_t port = 0; port < graph.inputs.size(); ++port) {
+      const ValueId id = graph.inputs[port].value;
+      const Operand& input = shapes_.values[id];
+      if (input.value) continue;
+      places_[id] = {input, placer_.AddRegion({.kind = Region::Kind::kInput,
+                                               .residence = ports_.inputs[port],
+                                               .port = port})};
+      if (!uses_device_ || !read[id] || ports_.inputs[port].on_device || input.count() == 0)
+        continue;
+      places_[id] = mover_.Stage(places_[id]);
+      uploads.push_back(id);
+    }
+    for (const ValueId id : uploads) places_[id] = mover_.Suit(places_[id], {.on_device = true});
+  }
+
+  // And all the host's work comes after the last.
+  void DeliverOutputs() {
+    std::vector<std::pair<Placed, Placed>> on_host;
+    for (size_t port = 0; port < program_.outputs.size(); ++port) {
+      Placed value = Place(program_.outputs[port]);
+      const Placed& output = placer_.Output(port);
+      if (placer_.IsOnDevice(output)) {
+        mover_.AddCopy(value, output);
+        continue;
+      }
+      if (placer_.IsOnDevice(value)) value = mover_.Suit(value, {true, Layout::kRowMajor});
+      on_host.emplace_back(mover_.Suit(value, {.on_device = false}), output);
+    }
+    for (const auto& [value, output] : on_host) mover_.AddCopy(value, output);
+  }
+
   Placed Place(ValueId id) {
     if (id == kNoValue) return {};
     Placed& place = places_[id];
@@ -84,89 +121,75 @@ class Scheduler {
     const std::vector<Operand> types = shapes_.OperandsOf(node.outputs);
 
     std::vector<Placed> outputs;
+    bool has_kernel = false;
     if (std::ranges::none_of(types, &Operand::count)) {
       for (const Operand& type : types)
-        outputs.push_back(placer_.Fresh(type, RowMajorOrder(type.rank())));
-      AddMarker(outputs);
+        outputs.push_back(placer_.Fresh(type, RowMajorOrder(type.rank()), uses_device_));
     } else if (node.op.is_view()) {
       for (size_t i = 0; i < types.size(); ++i)
         outputs.push_back(AddView(node, inputs, static_cast<int>(i)));
-      AddMarker(outputs);
     } else if (joins_in_place_ && node.op.As<Concat>()) {
       outputs = {AddConcat(node, inputs)};
-      AddMarker(outputs);
-    } else if (HasBroadcastResidual(node.op, inputs)) {
-      outputs = AddProductThenSum(node, inputs);
     } else {
-      outputs = AddKernel(node.op, policy_, inputs, types, node.outputs);
+      has_kernel = true;
+      outputs = HasBroadcastResidual(node.op, inputs)
+                    ? AddProductThenSum(node, inputs)
+                    : AddKernel(node, node.op, policy_, inputs, types, node.outputs);
     }
+    // A task without an algorithm lets an observer see the node all the same.
+    if (!has_kernel) schedule_.tasks.push_back({&node, node.op, nullptr, {}, outputs});
     schedule_.tasks.back().completes_node = true;
     for (size_t i = 0; i < outputs.size(); ++i) places_[node.outputs[i]] = outputs[i];
   }
 
-  // Lets an observer see a node that needs no kernel.
-  void AddMarker(const std::vector<Placed>& outputs) {
-    schedule_.tasks.push_back({node_, node_->op, nullptr, {}, outputs});
+  // Notes the node if it has to leave the device. A forced algorithm runs there or not at all.
+  bool RunsOnDevice(const Node& node, const Op& op, const Policy& policy, Operands inputs,
+                    Operands outputs) {
+    if (!uses_device_) return false;
+    const Problem problem = {op, inputs, outputs, mover_.HandleFor(true)};
+    if (!policy.forced.empty() || HasCandidate(problem, policy)) return true;
+    schedule_.cpu_nodes.push_back({node.name, std::string(op.name()), Obstacles(problem, policy)});
+    return false;
   }
 
-  std::vector<Placed> AddKernel(const Op& op, const Policy& policy, std::vector<Placed> inputs,
-                                const std::vector<Operand>& types,
+  static bool HasCandidate(const Problem& problem, const Policy& policy) {
+    return std::ranges::any_of(
+        AlgorithmsOf(problem.op.name(), problem.handle),
+        [&](const Algorithm& algorithm) { return Obstacle(algorithm, problem, policy).empty(); });
+  }
+
+  std::vector<Placed> AddKernel(const Node& node, const Op& op, const Policy& policy,
+                                std::vector<Placed> inputs, const std::vector<Operand>& types,
                                 const std::vector<ValueId>& ids) {
     const std::vector<Operand> given = OperandsOf(inputs);
-    const Problem problem = {op, given, types, handle_};
+    const bool on_device = RunsOnDevice(node, op, policy, given, types);
+    const Problem problem = {op, given, types, mover_.HandleFor(on_device)};
     const Algorithm& algorithm = Select(problem, policy);
     for (int i = 0; i < problem.inputs.size(); ++i) {
-      if (given[i].present) inputs[i] = WithLayout(inputs[i], algorithm.input_layout(problem, i));
+      if (!given[i].present) continue;
+      inputs[i] = mover_.Suit(inputs[i],
+                              {on_device, algorithm.input_layout(problem, i), algorithm.alignment});
     }
+    const Demand demand = {on_device,
+                           options_.reference ? Layout::kRowMajor : algorithm.output_layout,
+                           algorithm.alignment};
     std::vector<Placed> outputs;
     for (size_t i = 0; i < types.size(); ++i) {
-      const Layout layout = reference_ ? Layout::kRowMajor : algorithm.output_layout;
-      outputs.push_back(
-          placer_.Home(ids[i], types[i], OrderFor(layout, inputs, types[i].rank()), layout));
+      const Dims order = OrderFor(demand.layout, LeadingOrder(inputs, types[i].rank()));
+      outputs.push_back(placer_.Home(ids[i], types[i], order, demand));
     }
-    AddTask(problem, algorithm, std::move(inputs), outputs);
+    mover_.AddTask(problem, algorithm, std::move(inputs), outputs);
     return outputs;
-  }
-
-  void AddTask(const Problem& problem, const Algorithm& algorithm, std::vector<Placed> inputs,
-               std::vector<Placed> outputs) {
-    Task task = {node_, problem.op, &algorithm, std::move(inputs), std::move(outputs)};
-    if (const int64_t bytes = algorithm.workspace(problem))
-      task.workspace = placer_.AddRegion({.bytes = bytes});
-    schedule_.tasks.push_back(std::move(task));
-  }
-
-  void AddCopy(const Placed& from, const Placed& to) {
-    if (from.operand.count() == 0 || SamePlace(from, to)) return;
-    const Problem problem = {copy_, {&from.operand, 1}, {&to.operand, 1}, handle_};
-    AddTask(problem, Select(problem, helper_policy_), {from}, {to});
-  }
-
-  // The value itself if it has the layout, and otherwise a copy that all its readers share.
-  Placed WithLayout(const Placed& value, Layout layout) {
-    if (value.operand.Has(layout)) return value;
-    auto& copies = copies_[{value.region, value.offset}];
-    for (const auto& [source, copy] : copies) {
-      if (source.operand.shape == value.operand.shape && SamePlace(source, value) &&
-          copy.operand.Has(layout))
-        return copy;
-    }
-    const Placed copy =
-        placer_.Fresh(value.operand, OrderFor(layout, {value}, value.operand.rank()));
-    AddCopy(value, copy);
-    copies.emplace_back(value, copy);
-    return copy;
   }
 
   Placed AddView(const Node& node, const std::vector<Placed>& inputs, int output) {
     const Placed& x = inputs[0];
     const ValueId id = node.outputs[output];
     const TensorType& type = shapes_.values[id];
-    const Dims row_major = RowMajorOrder(type.rank());
     if (const std::optional<View> view = node.op.ViewOf(OperandsOf(inputs), output, type.shape)) {
       const Placed y = {
           {type, view->strides}, x.region, x.offset + view->offset * SizeOf(type.dtype)};
-      return reference_ ? WithLayout(y, Layout::kRowMajor) : y;
+      return options_.reference ? mover_.Suit(y, {false, Layout::kRowMajor}) : y;
     }
     // A reshape that has to move elements: copy them into the result, seen in the input's shape.
     // An image, as after a channel shuffle, stays channels-last if it can be seen that way.
@@ -174,21 +197,21 @@ class Scheduler {
       return ReshapeStrides(type.shape, strides, x.operand.shape);
     };
     const Dims channels_last = ChannelsLastOrder(type.rank());
-    const bool is_image = type.rank() == 4 && schedule_.regions[x.region].channels_last &&
+    const bool is_image = type.rank() == 4 && placer_.RegionOf(x).channels_last &&
                           seen_as_input(CompactStrides(type.shape, channels_last));
-    const Dims& order = is_image ? channels_last : row_major;
-    Placed y = placer_.Home(id, type, order, Layout::kAny);
-    if (!seen_as_input(y.operand.strides)) y = placer_.Fresh(type, order);
-    AddCopy(x, {{x.operand.type(), *seen_as_input(y.operand.strides)}, y.region, y.offset});
+    const Dims order = is_image ? channels_last : RowMajorOrder(type.rank());
+    Placed y = placer_.Home(id, type, order, {uses_device_});
+    if (!seen_as_input(y.operand.strides)) y = placer_.Fresh(type, order, uses_device_);
+    mover_.AddCopy(x, {{x.operand.type(), *seen_as_input(y.operand.strides)}, y.region, y.offset});
     return y;
   }
 
   Placed AddConcat(const Node& node, const std::vector<Placed>& inputs) {
     const int rank = inputs[0].operand.rank();
-    const Placed whole = placer_.Joined(node, LeadingOrder(inputs, rank));
+    const Placed whole = placer_.Joined(node, LeadingOrder(inputs, rank), uses_device_);
     int64_t first = 0;
     for (const Placed& input : inputs) {
-      AddCopy(input, PartOf(node, whole, first, input.operand));
+      mover_.AddCopy(input, PartOf(node, whole, first, input.operand));
       first += input.operand.shape[NormalizeAxis(node.op.Get<Concat>().axis, rank)];
     }
     return whole;
@@ -208,34 +231,31 @@ class Scheduler {
   std::vector<Placed> AddProductThenSum(const Node& node, std::vector<Placed> inputs) {
     const Placed residual = inputs.back();
     inputs.pop_back();
-    const Placed product = AddKernel(WithActivation(node.op, {}), policy_, inputs,
+    const Placed product = AddKernel(node, WithActivation(node.op, {}), policy_, inputs,
                                      {Operand::Of(ProductType(node.op, inputs))}, {kNoValue})[0];
-    return AddKernel(Elemwise{Elemwise::Mode::kAdd, *ActivationOf(node.op)}, helper_policy_,
-                     {product, residual}, shapes_.OperandsOf(node.outputs), node.outputs);
+    return AddKernel(node, Elemwise{Elemwise::Mode::kAdd, *ActivationOf(node.op)},
+                     HelperPolicy(options_), {product, residual}, shapes_.OperandsOf(node.outputs),
+                     node.outputs);
   }
 
   const Program& program_;
   const Shapes& shapes_;
-  const Handle& handle_;
-  const bool reference_;
-  Policy policy_;
-  Policy helper_policy_;  // For the tasks that the plan adds.
+  const Ports& ports_;
+  const PlanOptions& options_;
+  const bool uses_device_;
+  const Policy policy_;
   const bool joins_in_place_;
-  const Op copy_ = Copy{};
   Schedule schedule_;
   Placer placer_;
+  Mover mover_;
   std::vector<Placed> places_;  // By value.
-  // By the source's region and offset: (source, copy).
-  std::map<std::pair<int, int64_t>, std::vector<std::pair<Placed, Placed>>> copies_;
-  const Node* node_ = nullptr;
 };
 
 }  // namespace
 
-Schedule MakeSchedule(const Program& program, const Shapes& shapes,
-                      const std::vector<Dims>& output_strides, const Handle& handle,
-                      const PlanOptions& options) {
-  return Scheduler(program, shapes, output_strides, handle, options).Run();
+Schedule MakeSchedule(const Program& program, const Shapes& shapes, const Ports& ports,
+                      const Handle& handle, const PlanOptions& options) {
+  return Scheduler(program, shapes, ports, handle, options).Run();
 }
 
 std::vector<Operand> OperandsOf(const std::vector<Placed>& list) {

@@ -4,34 +4,43 @@
 #include <functional>
 #include <mutex>
 
-#include "dnn/core/memory.h"
+#include "lite/plan/plan.h"
 
 namespace relite {
 
-using Allocator = std::function<Buffer(int64_t bytes)>;
+// With a device, memory that is not on it has to be pinned.
+using Allocator = std::function<Buffer(const Device* device, bool on_device, int64_t bytes)>;
+
+Buffer DefaultAllocator(const Device* device, bool on_device, int64_t bytes);
 
 class Arena {
  public:
-  explicit Arena(Allocator allocator) : allocator_(std::move(allocator)) {}
+  Arena(const Device* device, Allocator allocator)
+      : device_(device), allocator_(std::move(allocator)) {}
+  ~Arena();
 
-  // Held for a whole run.
+  const Device* device() const { return device_; }
+
+  // Held for a whole run, and for the calls below.
   std::mutex& mutex() { return mutex_; }
 
-  // Returns at least `bytes`, with undefined contents.
-  std::byte* Reserve(int64_t bytes) {
-    if (!memory_ || bytes > capacity_) {
-      memory_ = nullptr;  // The old and the new are never held together.
-      capacity_ = std::max(bytes, kAlignment);
-      memory_ = allocator_(capacity_);
-    }
-    return memory_.get();
-  }
+  // Returns at least `bytes`, with undefined contents. It first waits for an unfinished run, unless
+  // the new one only enqueues work on the same stream, `queue`, and so follows it anyway.
+  PerArena<std::byte*> Reserve(const PerArena<int64_t>& bytes, const Stream* queue);
+
+  // A run has returned with work left on this stream, up to its last mark.
+  void SetUnfinished(std::shared_ptr<const Stream> stream) { unfinished_ = std::move(stream); }
 
  private:
+  const Device* device_;
   Allocator allocator_;
   std::mutex mutex_;
-  Buffer memory_;
-  int64_t capacity_ = 0;
+  PerArena<Buffer> memory_;
+  PerArena<int64_t> capacity_;
+  std::shared_ptr<const Stream> unfinished_;
 };
+
+// For the paths that already have an error to report, or nobody to report one to.
+void WaitQuietly(const Stream& stream, bool mark_first) noexcept;
 
 }  // namespace relite

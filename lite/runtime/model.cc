@@ -73,11 +73,12 @@ ValueId Model::FindValue(std::string_view name) const {
 
 std::vector<ValueId> Model::OutputValues() const { return ValuesOf(outputs()); }
 
-Program Model::ProgramFor(std::vector<ValueId> wanted, bool reference) const {
-  std::shared_ptr<const Graph> graph = reference ? source_ : optimized_;
-  if (!reference && !std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; })) {
-    graph = Optimized(*source_, wanted);
-  }
+Program Model::ProgramFor(std::vector<ValueId> wanted, Form form) const {
+  if (form == Form::kAsLoaded) return {source_, std::move(wanted)};
+  const bool all_survive = std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; });
+  std::shared_ptr<const Graph> graph = all_survive ? optimized_ : Optimized(*source_, wanted);
+  // This makes no new constants, so contexts still share every weight.
+  if (form == Form::kForDevice) graph = std::make_shared<const Graph>(FuseChains(*graph, wanted));
   return {std::move(graph), std::move(wanted)};
 }
 

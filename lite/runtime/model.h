@@ -1,6 +1,7 @@
 // A graph and its weights. It does not change, and any number of contexts share it.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -10,6 +11,9 @@
 #include "lite/plan/shapes.h"
 
 namespace relite {
+
+// How far the graph that a program runs is rewritten.
+enum class Form { kAsLoaded, kForCpu, kForDevice };
 
 class Model {
  public:
@@ -27,8 +31,10 @@ class Model {
   ValueId FindValue(std::string_view name) const;
   std::vector<ValueId> OutputValues() const;
 
-  // With `reference`, the program is the graph as it was loaded.
-  Program ProgramFor(std::vector<ValueId> wanted, bool reference) const;
+  Program ProgramFor(std::vector<ValueId> wanted, Form form) const;
+
+  // True only the first time.
+  bool TakeCpuNodeWarning() const { return !warned_of_cpu_nodes_.exchange(true); }
 
  private:
   std::shared_ptr<const Graph> source_;
@@ -36,6 +42,7 @@ class Model {
   std::vector<bool> survives_;  // By value: whether `optimized_` still has it.
   std::unordered_map<std::string_view, ValueId> values_by_name_;
   std::shared_ptr<PackCache> packs_;
+  mutable std::atomic<bool> warned_of_cpu_nodes_ = false;
 };
 
 // Where the inputs' declared shapes are complete, gives the outputs those that follow from them.

@@ -64,7 +64,8 @@ TEST(Plan, ALongChainReusesItsMemory) {
   net.Output(x);
   int64_t arena_bytes = 0;
   EXPECT_EQ(
-      net.Mismatch({.allocator = [&](int64_t bytes) { return AllocateHost(arena_bytes = bytes); }}),
+      net.Mismatch({.allocator = [&](const Device*, bool,
+                                     int64_t bytes) { return AllocateHost(arena_bytes = bytes); }}),
       "");
   EXPECT_EQ(arena_bytes, RoundUp(4000, kAlignment));
 }

@@ -1,0 +1,40 @@
+#include "lite/runtime/arena.h"
+
+#include <utility>
+
+namespace relite {
+
+Buffer DefaultAllocator(const Device* device, bool on_device, int64_t bytes) {
+  if (device == nullptr) return AllocateHost(bytes);
+  return on_device ? device->allocate(bytes) : device->allocate_pinned(bytes);
+}
+
+Arena::~Arena() {
+  if (unfinished_) WaitQuietly(*unfinished_, false);
+}
+
+PerArena<std::byte*> Arena::Reserve(const PerArena<int64_t>& bytes, const Stream* queue) {
+  const bool grows = bytes.host > capacity_.host || bytes.device > capacity_.device;
+  if (unfinished_ && (grows || unfinished_.get() != queue))
+    std::exchange(unfinished_, nullptr)->wait();
+  for (const bool on_device : {false, true}) {
+    if (bytes[on_device] <= capacity_[on_device]) continue;
+    // The old and the new are never held together.
+    memory_[on_device] = nullptr;
+    capacity_[on_device] = 0;
+    memory_[on_device] = allocator_(device_, on_device, bytes[on_device]);
+    capacity_[on_device] = bytes[on_device];
+  }
+  return {memory_.host.get(), memory_.device.get()};
+}
+
+void WaitQuietly(const Stream& stream, bool mark_first) noexcept {
+  try {
+    if (mark_first) stream.mark();
+    stream.wait();
+  } catch (...) {
+    return;
+  }
+}
+
+}  // namespace relite
