@@ -1,6 +1,7 @@
 """Fixtures for the tests that use dist/, which `./dev build` fills."""
 
 import itertools
+import os
 import pickle
 from pathlib import Path
 
@@ -19,6 +20,19 @@ def dist():
 def digits():
     """The folder of the bundled MegEngine example."""
     return ROOT / "examples" / "digits"
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    """Puts the emulated CUDA plug-in in the real one's place, here and in child processes.
+
+    A process keeps the first plug-in that it loads, so only a child may use the real one.
+    """
+    path = os.environ.get("RELITE_TEST_PLUGIN")
+    if not path:
+        pytest.skip("RELITE_TEST_PLUGIN does not name the emulated CUDA plug-in")
+    monkeypatch.setenv("RELITE_CUDA_PLUGIN", path)
+    return path
 
 
 @pytest.fixture
@@ -67,6 +81,20 @@ def classifier(onnx_file, rng):
         filter=rng.standard_normal((8, 3, 3, 3), np.float32),
         bias=rng.standard_normal(8, np.float32),
         weights=rng.standard_normal((8, 4), np.float32),
+    )
+
+
+@pytest.fixture
+def partly_on_cpu(onnx_file):
+    """From x [N, 6] to y, through a node `wide` in float64, which CUDA does not take."""
+    return onnx_file(
+        """(float[N, 6] x) => (float[N, 6] y) {
+            squashed = Tanh(x)
+            widened = Cast<to = 11>(squashed)
+            wide = Softmax(widened)
+            narrowed = Cast<to = 1>(wide)
+            y = Add(narrowed, x)
+        }"""
     )
 
 

@@ -72,7 +72,9 @@ def test_a_shape_that_an_operator_rejects_leaves_the_model_usable(digits):
     ("options", "message"),
     [
         ({"device": "tpu"}, "tpu"),
-        ({"device": "cuda:99"}, "(?i)cuda"),
+        ({"precision": "f8"}, "f8.*tf32"),
+        ({"precision": ["f16"]}, "precision"),
+        ({"tuning_cache": 3}, "path"),
         ({"threads": -1}, "thread"),
         ({"threads": 2**32 + 1}, "thread"),
         ({"threads": 1.5}, "thread"),

@@ -1,4 +1,4 @@
-"""Run MegEngine and ONNX models on NumPy arrays.
+"""Run MegEngine and ONNX models on NumPy arrays and DLPack tensors.
 
     model = relite.Model("resnet50.mge", threads=2)
     outputs = model.run({"data": array})
@@ -7,9 +7,23 @@ Every failure raises `relite.Error`.
 """
 
 from relite import ops
+from relite._context import CpuNode
 from relite._error import Error
-from relite._info import Description, inspect, isa, library_version
+from relite._info import Description, device_count, inspect, isa, library_version
 from relite._model import Model, TensorSpec
+from relite._tensors import DeviceTensor, to_device
 
-__all__ = ["Description", "Error", "Model", "TensorSpec", "inspect", "isa", "ops"]
+__all__ = [
+    "CpuNode",
+    "Description",
+    "DeviceTensor",
+    "Error",
+    "Model",
+    "TensorSpec",
+    "device_count",
+    "inspect",
+    "isa",
+    "ops",
+    "to_device",
+]
 __version__ = library_version()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import functools
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from relite._error import Error
 
 Array = NDArray[Any]
 
-_CPU = _native.DLDevice(_native.DEVICE_TYPES["cpu"], 0)
+_CPU = _native.DLDevice(_native.CPU, 0)
 
 # NumPy's name for each DLPack type code and width.
 _DTYPE_NAMES = {
@@ -56,55 +58,55 @@ def _layout(dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ..
 
 
 class Borrowed(_native.DLTensor):
-    """A DLTensor that keeps its array alive."""
+    """A DLTensor that keeps the owner of its data alive."""
 
-    array: Array
+    owner: object
 
 
-def borrow(value: ArrayLike, name: object) -> Borrowed:
-    """Describes the input `name` in place. Only a byte-swapped or unaligned array is copied."""
-    try:
-        array = np.asarray(value)
-        if not (array.dtype.isnative and array.flags.aligned):
-            array = array.astype(array.dtype.newbyteorder("="))
-        tensor = Borrowed(array.ctypes.data, *_layout(array.dtype, array.shape, array.strides))
-    except (Error, TypeError, ValueError) as error:
-        raise Error(f"input {name!r}: {error}") from error
-    tensor.array = array
+def borrow(value: ArrayLike) -> Borrowed:
+    """Describes an array in place. Only a byte-swapped or unaligned one is copied."""
+    array = np.asarray(value)
+    if not (array.dtype.isnative and array.flags.aligned):
+        array = array.astype(array.dtype.newbyteorder("="))
+    tensor = Borrowed(array.ctypes.data, *_layout(array.dtype, array.shape, array.strides))
+    tensor.owner = array
     return tensor
 
 
-class _Owner:
-    """The base of an array whose memory Relite allocated."""
+def describe(dtype: np.dtype[Any], shape: tuple[int, ...]) -> Borrowed:
+    """A row-major host tensor with no data."""
+    return Borrowed(None, *_layout(dtype, shape, (0,) * len(shape))[:-1])
 
-    __slots__ = ("__array_interface__", "_destroy", "managed")
-    __array_interface__: dict[str, object]
 
-    def __init__(self) -> None:
+class Memory:
+    """Owns the tensor that `create(*arguments, &tensor)` allocates, on the host or on a device."""
+
+    __slots__ = ("_destroy", "_managed", "tensor")
+
+    def __init__(self, create: Callable[..., Any], *arguments: object) -> None:
         # Module globals may be gone by the time the last array is.
         self._destroy = _native.tensor_destroy
-        self.managed = ctypes.POINTER(_native.DLManagedTensorVersioned)()
+        self._managed = ctypes.POINTER(_native.DLManagedTensorVersioned)()
+        create(*arguments, self._managed)
+        self.tensor: _native.DLTensor = self._managed.contents.dl_tensor
 
     def __del__(self) -> None:
-        self._destroy(self.managed)
+        self._destroy(self._managed)
 
-
-def take_output(context: _native.Handle, index: int) -> Array:
-    """An output of the context's last run, as an array that owns it."""
-    owner = _Owner()
-    _native.context_take_output(context, index, owner.managed)
-    tensor = owner.managed.contents.dl_tensor
-    dtype, shape = dtype_of(tensor), shape_of(tensor)
-    if 0 in shape:
-        return np.empty(shape, dtype)
-    strides = tensor.strides[: len(shape)] if tensor.strides else ()
-    owner.__array_interface__ = {
-        "version": 3,
-        "data": (tensor.data + tensor.byte_offset, False),
-        "typestr": dtype.str,
-        "shape": shape,
-        "strides": tuple([stride * dtype.itemsize for stride in strides]) or None,
-    }
-    array = np.asarray(owner)
-    # The array interface can spell bfloat16 only as raw bytes.
-    return array.view(dtype) if dtype.kind == "V" else array
+    def view(self, dtype: np.dtype[Any]) -> Array:
+        """An array at the tensor's address, which keeps this object alive."""
+        tensor = self.tensor
+        shape = shape_of(tensor)
+        if 0 in shape:
+            return np.empty(shape, dtype)
+        strides = tensor.strides[: len(shape)] if tensor.strides else ()
+        interface = {
+            "version": 3,
+            "data": (tensor.data + tensor.byte_offset, False),
+            "typestr": dtype.str,
+            "shape": shape,
+            "strides": tuple([stride * dtype.itemsize for stride in strides]) or None,
+        }
+        array = np.asarray(SimpleNamespace(__array_interface__=interface, memory=self))
+        # The array interface can spell bfloat16 only as raw bytes.
+        return array.view(dtype) if dtype.kind == "V" else array

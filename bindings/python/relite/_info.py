@@ -8,6 +8,7 @@ import os
 from typing import TypedDict
 
 from relite import _native
+from relite._error import Error
 
 
 class TensorDescription(TypedDict):
@@ -54,6 +55,15 @@ def isa() -> str:
     name = ctypes.c_char_p()
     _native.isa(name)
     return _native.decode(name.value)
+
+
+def device_count(kind: str) -> int:
+    """The number of "cpu" or "cuda" devices. Where CUDA cannot run, the error says why."""
+    if not isinstance(kind, str) or kind not in _native.DEVICE_TYPES:
+        raise Error(f"unknown kind of device {kind!r}; expected 'cpu' or 'cuda'")
+    count = ctypes.c_int32()
+    _native.device_count(_native.DEVICE_TYPES[kind], count)
+    return count.value
 
 
 def library_version() -> str:

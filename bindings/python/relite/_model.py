@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from relite import _arrays, _native
-from relite._arrays import Array
+from relite import _arrays, _native, _streams, _tensors
+from relite._context import ContextPool, CpuNode
 from relite._error import Error
 from relite._options import make_options
+from relite._tensors import DeviceTensor, TensorLike
 
 
 @dataclass(frozen=True)
@@ -30,24 +30,6 @@ class TensorSpec:
     dtype: np.dtype[Any]
 
 
-class _Context:
-    """The memory and plans of one run at a time."""
-
-    def __init__(self, model: _native.Handle) -> None:
-        self.handle = _native.Handle(_native.context_create, _native.context_destroy, model, None)
-        self._selection: tuple[str, ...] | None = None
-
-    def select(self, names: tuple[str, ...] | None) -> None:
-        if names == self._selection:
-            return
-        if names is None:
-            _native.context_select_outputs(self.handle, None, 0)
-        else:
-            strings = (ctypes.c_char_p * len(names))(*map(_native.encode, names))
-            _native.context_select_outputs(self.handle, strings, len(names))
-        self._selection = names
-
-
 class Model:
     """A MegEngine or ONNX model. Any number of threads can run it at once.
 
@@ -56,6 +38,9 @@ class Model:
         device: "cpu", "cuda" or "cuda:N". One that cannot run is an error.
         threads: CPU threads for each run; 0 means one for each CPU that the process may use.
         reference: Run the graph unfused, on the plain reference code. That is very slow.
+        precision: "tf32" or "f16" lets float32 products round their factors to that type.
+        tune: Time the algorithms for each operator that has no recorded choice, when planning.
+        tuning_cache: A file of such choices, which is read, and with `tune` added to.
     """
 
     def __init__(
@@ -65,8 +50,11 @@ class Model:
         device: str = "cpu",
         threads: int = 0,
         reference: bool = False,
+        precision: str = "f32",
+        tune: bool = False,
+        tuning_cache: str | os.PathLike[str] | None = None,
     ) -> None:
-        options = make_options(device, threads, reference)
+        options = make_options(device, threads, precision, reference, tune, tuning_cache)
         if isinstance(path_or_bytes, (bytes, bytearray, memoryview)):
             contents = bytes(path_or_bytes)
             self._handle = _native.Handle(
@@ -81,8 +69,7 @@ class Model:
         self._outputs = self._declared(_native.model_output_count, _native.model_output)
         self._input_indices = {spec.name: index for index, spec in enumerate(self._inputs)}
         self._output_names = tuple(spec.name for spec in self._outputs)
-        # A list's pop and append are atomic, so the pool has no lock for a fork to inherit.
-        self._idle_contexts = [_Context(self._handle)]
+        self._contexts = ContextPool(self._handle)
 
     @property
     def inputs(self) -> tuple[TensorSpec, ...]:
@@ -95,34 +82,66 @@ class Model:
         return self._outputs
 
     def run(
-        self, inputs: Mapping[str, ArrayLike], outputs: Iterable[str] | None = None
-    ) -> dict[str, Array]:
+        self,
+        inputs: Mapping[str, TensorLike],
+        outputs: Iterable[str] | None = None,
+        *,
+        out: Mapping[str, TensorLike] | None = None,
+        stream: _streams.StreamLike | None = None,
+    ) -> dict[str, Any]:
         """Computes the outputs, with the GIL released.
 
         Args:
-            inputs: An array for each input, of exactly its dtype, in any memory order. Shapes may
-                change between runs; the first run at a shape plans it, and takes longer.
+            inputs: An array or DLPack tensor for each input, of exactly its dtype, in any memory
+                order. Shapes may change between runs; the first run at a shape plans it, and takes
+                longer.
             outputs: Names of outputs or intermediate values, to compute only those.
+            out: Tensors to fill, by name, for any of the outputs.
+            stream: The CUDA stream to work on: a handle, with 0 for the default stream, or an
+                object that has one as `cuda_stream`. If every tensor is on the device, the call
+                then returns without waiting.
 
         Returns:
-            New arrays by name, in the model's order or in that of `outputs`.
+            The outputs by name, in the model's order or in that of `outputs`. Those that `out` does
+            not give are new: a `DeviceTensor` if an input is on the device, and otherwise an array.
         """
-        tensors = self._borrow(inputs)
+        handle = None if stream is None else _streams.handle_of(stream)
         selection = None if outputs is None else _distinct_names(outputs)
+        names = self._output_names if selection is None else selection
+        sources = self._borrow(inputs, handle)
+        targets = {} if out is None else _borrow_targets(out, names, handle)
+        context = self._contexts.take(handle)
         try:
-            context = self._idle_contexts.pop()
-        except IndexError:
-            context = _Context(self._handle)
-        try:
-            context.select(selection)
-            # A missing input is unset too, or the context would read the previous run's array.
-            for index, tensor in enumerate(tensors):
-                _native.context_set_input(context.handle, index, tensor)
-            _native.context_run(context.handle)
-            names = self._output_names if selection is None else selection
-            return {name: _arrays.take_output(context.handle, i) for i, name in enumerate(names)}
+            made, pending = context.run(selection, sources, targets, len(names), stream, handle)
         finally:
-            self._idle_contexts.append(context)
+            self._contexts.give_back(context)
+
+        results = {}
+        for name, memory in zip(names, made):
+            result = _tensors.adopt(memory) if memory else (out or {})[name]
+            if isinstance(result, DeviceTensor):
+                result._writer = pending
+            results[name] = result
+        return results
+
+    def synchronize(self) -> None:
+        """Waits for the runs that returned without waiting, and lets go of their tensors."""
+        self._contexts.wait()
+
+    def cpu_nodes(
+        self, inputs: Mapping[str, TensorLike] | None = None, outputs: Iterable[str] | None = None
+    ) -> list[CpuNode]:
+        """The nodes that the same call of `run` would leave to the CPU. It only plans the model.
+
+        Without `inputs`, the shapes are the declared ones, with each free extent as 1.
+        """
+        selection = None if outputs is None else _distinct_names(outputs)
+        sources = self._borrow(inputs) if inputs is not None else [*map(_stand_in, self._inputs)]
+        context = self._contexts.take(None)
+        try:
+            return context.cpu_nodes(selection, sources)
+        finally:
+            self._contexts.give_back(context)
 
     def __repr__(self) -> str:
         return f"<relite.Model ({_signature(self._inputs)}) -> ({_signature(self._outputs)})>"
@@ -141,7 +160,9 @@ class Model:
             specs.append(TensorSpec(_native.decode(name.value), shape, _arrays.dtype_of(tensor)))
         return tuple(specs)
 
-    def _borrow(self, inputs: Mapping[str, ArrayLike]) -> list[_arrays.Borrowed | None]:
+    def _borrow(
+        self, inputs: Mapping[str, TensorLike], stream: int | None = None
+    ) -> list[_arrays.Borrowed | None]:
         if not isinstance(inputs, Mapping):
             raise Error(
                 f"expected a dict with the keys {list(self._input_indices)}, "
@@ -155,8 +176,27 @@ class Model:
                 found = ctypes.c_size_t()
                 _native.model_find_input(self._handle, _native.encode(name), found)
                 index = found.value
-            tensors[index] = _arrays.borrow(value, name)
+            tensors[index] = _tensors.borrow(value, f"input {name!r}", stream)
         return tensors
+
+
+def _borrow_targets(
+    out: Mapping[str, TensorLike], names: tuple[str, ...], stream: int | None
+) -> dict[int, _arrays.Borrowed]:
+    if not isinstance(out, Mapping):
+        raise Error(f"out must be a dict with any of the keys {list(names)}")
+    targets = {}
+    for name, value in out.items():
+        if name not in names:
+            raise Error(f"out has {name!r}, but the run computes only {list(names)}")
+        targets[names.index(name)] = _tensors.borrow(value, f"output {name!r}", stream, write=True)
+    return targets
+
+
+def _stand_in(spec: TensorSpec) -> _arrays.Borrowed | None:
+    if spec.shape is None:
+        raise Error(f"input {spec.name!r} has a free rank, so the inputs must be given")
+    return _arrays.describe(spec.dtype, tuple(1 if n is None else n for n in spec.shape))
 
 
 def _distinct_names(names: Iterable[str]) -> tuple[str, ...]:

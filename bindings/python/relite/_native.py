@@ -42,7 +42,8 @@ class DLManagedTensorVersioned(ctypes.Structure):
     )
 
 
-DEVICE_TYPES = {"cpu": 1, "cuda": 2}
+CPU, CUDA = 1, 2
+DEVICE_TYPES = {"cpu": CPU, "cuda": CUDA}
 
 _ERROR_CODES = {
     1: "invalid_argument",
@@ -86,7 +87,12 @@ _Managed = POINTER(DLManagedTensorVersioned)
 version = _function("version", None, POINTER(c_int32), POINTER(c_int32), POINTER(c_int32))
 last_error = _function("last_error", c_char_p)
 isa = _function("isa", _Status, _Strings)
+device_count = _function("device_count", _Status, c_int32, POINTER(c_int32), long=True)
+tensor_create = _function(
+    "tensor_create", _Status, DLDevice, DLDataType, c_int32, c_void_p, POINTER(_Managed), long=True
+)
 tensor_destroy = _function("tensor_destroy", None, _Managed)
+tensor_copy = _function("tensor_copy", _Status, _Tensor, _Tensor, long=True)
 inspect_file = _function("inspect_file", _Status, c_char_p, _Handle, _Strings, long=True)
 string_destroy = _function("string_destroy", None, c_char_p)
 
@@ -105,6 +111,10 @@ options_destroy = _function("options_destroy", None, _Handle)
 options_set_device = _function("options_set_device", _Status, _Handle, DLDevice)
 options_set_threads = _function("options_set_threads", _Status, _Handle, c_int32)
 options_set_reference = _function("options_set_reference", _Status, _Handle, c_int32)
+options_allow_reduced_precision = _function(
+    "options_allow_reduced_precision", _Status, _Handle, ctypes.c_uint32
+)
+options_set_tuning = _function("options_set_tuning", _Status, _Handle, c_int32, c_char_p)
 
 model_load_file = _function("model_load_file", _Status, c_char_p, _Handle, _NewHandle, long=True)
 model_load_memory = _function(
@@ -123,6 +133,18 @@ context_select_outputs = _function(
     "context_select_outputs", _Status, _Handle, _Strings, c_size_t, long=True
 )
 context_set_input = _function("context_set_input", _Status, _Handle, c_size_t, _Tensor)
+context_bind_output = _function("context_bind_output", _Status, _Handle, c_size_t, _Tensor)
+context_keep_outputs_on_device = _function(
+    "context_keep_outputs_on_device", _Status, _Handle, c_int32
+)
+context_set_stream = _function("context_set_stream", _Status, _Handle, c_void_p)
+context_synchronize = _function("context_synchronize", _Status, _Handle, long=True)
+context_cpu_node_count = _function(
+    "context_cpu_node_count", _Status, _Handle, POINTER(c_size_t), long=True
+)
+context_cpu_node = _function(
+    "context_cpu_node", _Status, _Handle, c_size_t, _Strings, _Strings, _Strings
+)
 context_run = _function("context_run", _Status, _Handle, long=True)
 context_take_output = _function(
     "context_take_output", _Status, _Handle, c_size_t, POINTER(_Managed)

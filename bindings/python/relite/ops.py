@@ -1,4 +1,4 @@
-"""One operator at a time, on NumPy arrays.
+"""One operator at a time, on NumPy arrays and DLPack tensors.
 
     (y,) = relite.ops.run("Conv", x, filter, stride=(2, 2), activation="relu")
 
@@ -15,24 +15,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from relite import _arrays, _native
-from relite._arrays import Array
+from relite import _arrays, _native, _tensors
 from relite._error import Error
-from relite._options import make_options
+from relite._options import ALGORITHM_ATTRIBUTES, make_options
+from relite._tensors import TensorLike
 
 __all__ = ["Algorithm", "algorithms", "names", "run"]
-
-_ALGORITHM_ATTRIBUTES = {1: "reproducible", 2: "naive", 4: "amplifies_rounding"}
 
 
 @dataclass(frozen=True)
 class Algorithm:
     """One way to compute an operator for given inputs.
 
-    `attributes` holds any of "reproducible", "naive" and "amplifies_rounding". `declined` is None
-    if the algorithm can take the inputs, and otherwise says why not.
+    `attributes` holds any of "reproducible", "naive", "amplifies_rounding", "tf32_arithmetic" and
+    "f16_arithmetic". `declined` is None if the algorithm can take the inputs, and otherwise says
+    why not.
     """
 
     name: str
@@ -50,34 +48,38 @@ def names() -> list[str]:
 def run(
     name: str,
     /,
-    *inputs: ArrayLike | None,
+    *inputs: TensorLike | None,
     algorithm: str | None = None,
     device: str = "cpu",
     threads: int = 0,
+    precision: str = "f32",
     **attributes: object,
-) -> tuple[Array, ...]:
+) -> tuple[Any, ...]:
     """Runs an operator, and returns its outputs.
 
     None leaves an optional input out. `algorithm` forces one, and it is an error if that declines.
+    The outputs are `DeviceTensor`s if an input is on the device, and otherwise arrays.
     """
-    op = _Op(name, inputs, attributes, make_options(device, threads))
+    op = _Op(name, inputs, attributes, make_options(device, threads, precision))
     if algorithm is not None:
         _native.op_force_algorithm(op.handle, _native.encode(algorithm))
     outputs = tuple(op.new_output(index) for index in range(_native.op_output_count(op.handle)))
-    _native.op_run(op.handle, _tensor_list(outputs), len(outputs))
+    targets = [_tensors.borrow(output, "an output", write=True) for output in outputs]
+    _native.op_run(op.handle, _tensor_list(targets), len(targets))
     return outputs
 
 
 def algorithms(
     name: str,
     /,
-    *inputs: ArrayLike | None,
+    *inputs: TensorLike | None,
     device: str = "cpu",
     threads: int = 0,
+    precision: str = "f32",
     **attributes: object,
 ) -> list[Algorithm]:
     """The algorithms for the same call of `run`. An operator that only makes a view has none."""
-    op = _Op(name, inputs, attributes, make_options(device, threads))
+    op = _Op(name, inputs, attributes, make_options(device, threads, precision))
     return [op.algorithm(index) for index in range(_native.op_algorithm_count(op.handle))]
 
 
@@ -87,7 +89,7 @@ class _Op:
     def __init__(
         self,
         name: str,
-        inputs: Sequence[ArrayLike | None],
+        inputs: Sequence[TensorLike | None],
         attributes: Mapping[str, object],
         options: _native.Handle,
     ) -> None:
@@ -97,12 +99,17 @@ class _Op:
         self.handle = _native.Handle(
             _native.op_create, _native.op_destroy, _native.encode(name), parameters, options
         )
-        self._inputs = _tensor_list(inputs)
-        _native.op_set_inputs(self.handle, self._inputs, len(inputs))
+        self._inputs = [
+            None if value is None else _tensors.borrow(value, f"input {index}")
+            for index, value in enumerate(inputs)
+        ]
+        _native.op_set_inputs(self.handle, _tensor_list(self._inputs), len(inputs))
 
-    def new_output(self, index: int) -> Array:
+    def new_output(self, index: int) -> object:
         tensor = ctypes.POINTER(_native.DLTensor)()
         _native.op_output_type(self.handle, index, tensor)
+        if device := _tensors.device_among(self._inputs):
+            return _tensors.allocate(tensor.contents, device)
         try:
             return np.empty(_arrays.shape_of(tensor.contents), _arrays.dtype_of(tensor.contents))
         except (MemoryError, ValueError) as error:
@@ -114,18 +121,18 @@ class _Op:
         _native.op_algorithm(self.handle, index, name, bits, workspace, declined)
         return Algorithm(
             _native.decode(name.value),
-            frozenset(word for bit, word in _ALGORITHM_ATTRIBUTES.items() if bits.value & bit),
+            frozenset(word for word, bit in ALGORITHM_ATTRIBUTES.items() if bits.value & bit),
             workspace.value,
             None if declined.value is None else _native.decode(declined.value),
         )
 
 
-def _tensor_list(arrays: Sequence[ArrayLike | None]) -> ctypes.Array[Any]:
-    """A C array of DLTensor pointers. ctypes keeps what they point to alive with it."""
-    pointers = (ctypes.POINTER(_native.DLTensor) * len(arrays))()
-    for index, array in enumerate(arrays):
-        if array is not None:
-            pointers[index].contents = _arrays.borrow(array, index)
+def _tensor_list(tensors: Sequence[_arrays.Borrowed | None]) -> ctypes.Array[Any]:
+    """A C array of DLTensor pointers."""
+    pointers = (ctypes.POINTER(_native.DLTensor) * len(tensors))()
+    for index, tensor in enumerate(tensors):
+        if tensor is not None:
+            pointers[index].contents = tensor
     return pointers
 
 
