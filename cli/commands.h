@@ -10,7 +10,10 @@ namespace relite::cli {
 struct ModelArguments {
   std::string path;
   std::string device = "cpu";
+  std::string precision = "f32";
   int32_t threads = 0;
+  bool tune = false;
+  std::string tuning_cache;
 };
 
 struct InputArguments {
@@ -31,7 +34,8 @@ struct RunArguments {
 void Run(const RunArguments& arguments);
 
 struct InspectArguments {
-  std::string path;
+  ModelArguments model;
+  InputArguments inputs;
   bool json = false;
 };
 void Inspect(const InspectArguments& arguments);

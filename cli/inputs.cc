@@ -64,10 +64,10 @@ Shape ParseShape(const std::string& text) {
   return shape;
 }
 
-// The declared shape, with a free batch extent as 1.
-Shape DefaultShape(const Port& port) {
+Shape DefaultShape(const Port& port, Missing missing) {
   Shape shape = ShapeOf(*port.type);
   if (!shape.empty() && shape.front() == kFree) shape.front() = 1;
+  if (missing == Missing::kSmallestRandom) std::ranges::replace(shape, kFree, 1);
   if (port.type->ndim < 0 || std::ranges::count(shape, kFree) > 0) {
     Fail<UsageError>("input {} is {}, so it needs --shape or --input", Quoted(port.name),
                      TypeText(*port.type));
@@ -127,8 +127,9 @@ std::vector<Tensor> MakeInputs(const Model& model, const InputArguments& argumen
       } catch (const std::runtime_error& error) {
         Fail("input {} from {}: {}", Quoted(port.name), Quoted(*files[i]), error.what());
       }
-    } else if (missing == Missing::kRandom) {
-      inputs.push_back(RandomTensor(port.type->dtype, shape ? *shape : DefaultShape(port), random));
+    } else if (missing != Missing::kError) {
+      inputs.push_back(
+          RandomTensor(port.type->dtype, shape ? *shape : DefaultShape(port, missing), random));
     } else {
       Fail<UsageError>("input {} ({}) is missing; add --input {}=FILE", Quoted(port.name),
                        TypeText(*port.type), Escaped(port.name));

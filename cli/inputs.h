@@ -8,7 +8,11 @@
 namespace relite::cli {
 
 // What becomes of an input that has no file.
-enum class Missing { kError, kRandom };
+enum class Missing {
+  kError,
+  kRandom,          // A free batch extent is 1, and any other needs --shape.
+  kSmallestRandom,  // Every free extent is 1.
+};
 
 std::vector<Tensor> MakeInputs(const Model& model, const InputArguments& arguments,
                                Missing missing);

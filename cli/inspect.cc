@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "cli/tensor.h"
+#include "cli/inputs.h"
 #include "cli/text.h"
 
 namespace relite::cli {
@@ -48,13 +48,7 @@ void PrintUnsupported(const Json& entries) {
   PrintTable("<><", rows);
 }
 
-}  // namespace
-
-void Inspect(const InspectArguments& arguments) {
-  const Json model =
-      Json::parse(Create<char>(relite_inspect_file, arguments.path.c_str(), nullptr).get());
-  if (arguments.json) return WriteLine(model.dump(2, ' ', /*ensure_ascii=*/true));
-
+void PrintDescription(const Json& model) {
   PrintLine("Format: {}", Text(model.at("format")));
   const std::string producer = Text(model.at("producer"));
   if (!producer.empty()) PrintLine("Producer: {}", producer);
@@ -63,6 +57,65 @@ void Inspect(const InspectArguments& arguments) {
   PrintPorts("Outputs", model.at("outputs"));
   PrintOperators(model.at("operators"));
   PrintUnsupported(model.at("unsupported"));
+}
+
+struct Placement {
+  std::string inputs;  // The shapes that it holds for.
+  std::vector<CpuNode> cpu_nodes;
+};
+
+Placement Place(const InspectArguments& arguments) {
+  const Model model(arguments.model);
+  const std::vector<Tensor> inputs = MakeInputs(model, arguments.inputs, Missing::kSmallestRandom);
+  Placement placement;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    placement.inputs += Format("{} {} {}", i == 0 ? " with" : ",", Escaped(model.inputs()[i].name),
+                               ShapeText(inputs[i].shape()));
+  }
+  try {
+    placement.cpu_nodes = Session(model, inputs).CpuNodes();
+  } catch (const std::runtime_error& error) {
+    Fail("cannot plan the model{} (see --shape and --input): {}", placement.inputs, error.what());
+  }
+  return placement;
+}
+
+void PrintPlacement(const Placement& placement, const std::string& device) {
+  if (placement.cpu_nodes.empty()) {
+    return PrintLine("\nEvery node runs on {}{}.", device, placement.inputs);
+  }
+  std::vector<Row> rows;
+  for (const CpuNode& node : placement.cpu_nodes) {
+    rows.push_back({Escaped(node.name), Escaped(node.op), node.reason});
+  }
+  PrintLine("\nOn the CPU instead of {}{}", device, placement.inputs);
+  PrintTable("<<<", rows);
+}
+
+Json ToJson(const std::vector<CpuNode>& nodes) {
+  Json list = Json::array();
+  for (const CpuNode& node : nodes) {
+    list.push_back({{"name", node.name}, {"operator", node.op}, {"reason", node.reason}});
+  }
+  return list;
+}
+
+}  // namespace
+
+void Inspect(const InspectArguments& arguments) {
+  const bool has_device = arguments.model.device != "cpu";
+  if (!has_device && !(arguments.inputs.files.empty() && arguments.inputs.shapes.empty())) {
+    Fail<UsageError>("inspect takes --shape and --input only with --device cuda");
+  }
+  Json model =
+      Json::parse(Create<char>(relite_inspect_file, arguments.model.path.c_str(), nullptr).get());
+  if (arguments.json) {
+    if (has_device) model["cpu_nodes"] = ToJson(Place(arguments).cpu_nodes);
+    return WriteLine(model.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
+  }
+  // The description comes first, since it is of use even where the model or the device cannot run.
+  PrintDescription(model);
+  if (has_device) PrintPlacement(Place(arguments), arguments.model.device);
 }
 
 }  // namespace relite::cli

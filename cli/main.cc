@@ -41,18 +41,22 @@ CLI::Validator NotNegative() {
   return Number("0 or more", [](double x) { return x >= 0; });
 }
 
-void AddModelPath(CLI::App& command, std::string& path) {
-  command.add_option("MODEL", path, "A .mge or ONNX file")->type_name("")->required();
-}
-
-void AddModelAndInputs(CLI::App& command, ModelArguments& model, InputArguments& inputs) {
-  AddModelPath(command, model.path);
+// What decides the plan: which device takes each node, and at which shapes.
+void AddPlanOptions(CLI::App& command, ModelArguments& model, InputArguments& inputs) {
+  command.add_option("MODEL", model.path, "A .mge or ONNX file")->type_name("")->required();
   command.add_option("-i,--input", inputs.files, "A .npy, PNG or JPEG file; once for each input")
       ->type_name("[NAME=]FILE")
       ->allow_extra_args(false);
   command.add_option("--shape", inputs.shapes, "A shape in place of the declared one")
       ->type_name("[NAME=]1,3,H,W")
       ->allow_extra_args(false);
+  command.add_option("--device", model.device, "cpu, cuda or cuda:N")->capture_default_str();
+  command.add_option("--precision", model.precision, "f32, or tf32 or f16 to round f32 factors")
+      ->capture_default_str();
+}
+
+void AddModelAndInputs(CLI::App& command, ModelArguments& model, InputArguments& inputs) {
+  AddPlanOptions(command, model, inputs);
   command.add_option("--mean", inputs.mean, "Subtracted from images, whose range is 0 to 1")
       ->type_name("R,G,B")
       ->delimiter(',')
@@ -63,10 +67,12 @@ void AddModelAndInputs(CLI::App& command, ModelArguments& model, InputArguments&
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(Positive());
-  command.add_option("--device", model.device, "cpu, cuda or cuda:N")->capture_default_str();
   command.add_option("-t,--threads", model.threads, "CPU threads; 0 is one for each CPU")
       ->capture_default_str()
       ->check(NotNegative());
+  command.add_flag("--tune", model.tune, "Choose algorithms by timing them");
+  command.add_option("--tuning-cache", model.tuning_cache, "Choices to reuse; --tune adds to them")
+      ->type_name("FILE");
 }
 
 void AddSeed(CLI::App& command, InputArguments& inputs) {
@@ -94,9 +100,13 @@ void AddRun(CLI::App& app, RunArguments& arguments) {
 void AddInspect(CLI::App& app, InspectArguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("inspect", "List inputs, outputs, operators and what is unsupported");
-  AddModelPath(command, arguments.path);
+  AddPlanOptions(command, arguments.model, arguments.inputs);
   command.add_flag("--json", arguments.json, "Print JSON");
-  command.footer("Examples:\n  relite inspect model.onnx --json");
+  command.footer(
+      "With --device cuda, it also lists the nodes that would run on the CPU.\n\n"
+      "Examples:\n"
+      "  relite inspect model.onnx --json\n"
+      "  relite inspect model.onnx --device cuda --shape 1,3,224,224");
   command.callback([&] { Inspect(arguments); });
 }
 
@@ -115,6 +125,7 @@ void AddBench(CLI::App& app, BenchArguments& arguments) {
   command.footer(
       "Examples:\n"
       "  relite bench resnet18.mge --threads 1 --profile\n"
+      "  relite bench resnet18.mge --device cuda --precision tf32 --tune\n"
       "  relite bench model.onnx --shape data=8,3,224,224 --trace trace.json");
   command.callback([&] { Bench(arguments); });
 }

@@ -21,6 +21,14 @@ DLDevice ParseDevice(std::string_view text) {
   Fail<UsageError>("--device: expected cpu, cuda or cuda:N, got {}", Quoted(text));
 }
 
+relite_algorithm_attributes ParsePrecision(std::string_view text) {
+  if (text == "f32") return 0;
+  if (text == "tf32") return RELITE_ALGORITHM_TF32_ARITHMETIC;
+  // TF32 has float16's mantissa and a wider range, so whoever accepts the one accepts the other.
+  if (text == "f16") return RELITE_ALGORITHM_TF32_ARITHMETIC | RELITE_ALGORITHM_F16_ARITHMETIC;
+  Fail<UsageError>("--precision: expected f32, tf32 or f16, got {}", Quoted(text));
+}
+
 std::vector<Port> ListPorts(const relite_model* model, size_t count,
                             decltype(&relite_model_input) describe) {
   std::vector<Port> ports(count);
@@ -38,6 +46,11 @@ Model::Model(const ModelArguments& arguments) {
   const auto options = Create<relite_options>(relite_options_create);
   ThrowIfFailed(relite_options_set_device(options.get(), ParseDevice(arguments.device)));
   ThrowIfFailed(relite_options_set_threads(options.get(), arguments.threads));
+  ThrowIfFailed(
+      relite_options_allow_reduced_precision(options.get(), ParsePrecision(arguments.precision)));
+  const std::string& cache = arguments.tuning_cache;
+  ThrowIfFailed(relite_options_set_tuning(options.get(), arguments.tune,
+                                          cache.empty() ? nullptr : cache.c_str()));
   model_ = Create<relite_model>(relite_model_load_file, arguments.path.c_str(), options.get());
   inputs_ = ListPorts(handle(), relite_model_input_count(handle()), relite_model_input);
   outputs_ = ListPorts(handle(), relite_model_output_count(handle()), relite_model_output);
@@ -50,7 +63,7 @@ size_t Model::FindInput(const std::string& name) const {
 }
 
 std::string DescribeProcessor(const ModelArguments& arguments) {
-  if (arguments.device != "cpu") return arguments.device;
+  if (arguments.device != "cpu") return Format("{}, {}", arguments.device, arguments.precision);
   const char* isa = nullptr;
   ThrowIfFailed(relite_isa(&isa));
   if (arguments.threads == 0) return Format("{}, a thread for each CPU", isa);
@@ -95,6 +108,18 @@ void Session::RunObserved(const Observer& observer) {
   ThrowIfFailed(relite_context_set_observer(context_.get(), nullptr, nullptr));
   if (call.failure) std::rethrow_exception(call.failure);
   ThrowIfFailed(status);
+}
+
+std::vector<CpuNode> Session::CpuNodes() {
+  size_t count = 0;
+  ThrowIfFailed(relite_context_cpu_node_count(context_.get(), &count));
+  std::vector<CpuNode> nodes;
+  for (size_t i = 0; i < count; ++i) {
+    const char *name = nullptr, *op = nullptr, *reason = nullptr;
+    ThrowIfFailed(relite_context_cpu_node(context_.get(), i, &name, &op, &reason));
+    nodes.push_back({name, op, reason});
+  }
+  return nodes;
 }
 
 std::vector<Tensor> Session::CopyOutputs() {

@@ -44,6 +44,13 @@ class Model {
 // As in "avx2, 2 threads".
 std::string DescribeProcessor(const ModelArguments& arguments);
 
+// A node that the device leaves to the CPU.
+struct CpuNode {
+  std::string name;
+  std::string op;
+  std::string reason;
+};
+
 class Session {
  public:
   enum class Kind { kOptimized, kReference };
@@ -57,6 +64,8 @@ class Session {
   // An exception from `observer` ends the run and passes on.
   void RunObserved(const Observer& observer);
   std::vector<Tensor> CopyOutputs();
+  // Plans the model without running it.
+  std::vector<CpuNode> CpuNodes();
 
  private:
   Owned<relite_context> context_;

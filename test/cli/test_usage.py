@@ -26,6 +26,8 @@ def test_version(cli):
         ("run m --threads many", "--threads"),
         ("run m --threads -1", "--threads"),
         ("run m --device tpu", "tpu"),
+        ("run m --precision f8", "f8"),
+        ("inspect m --shape 1,2", "--device"),
         ("run m --std 1,0,1", "--std"),
         ("run m --top 0", "--top"),
         ("bench m --runs 0", "--runs"),
