@@ -95,6 +95,8 @@ TEST(Null, Options) {
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_threads, options, 1));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_reference, options, 1));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_algorithm_attributes, options, 0, 0));
+  EXPECT_TRUE(NeedsEachPointer(relite_options_allow_reduced_precision, options, 0));
+  EXPECT_TRUE(NeedsEachPointer(relite_options_set_tuning, options, 0, nullptr));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_workspace_limit, options, 0));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_affinity, options, nullptr, nullptr));
   EXPECT_TRUE(
@@ -125,6 +127,11 @@ TEST(Null, ModelsAndContexts) {
   EXPECT_TRUE(NeedsEachPointer(relite_context_set_input, context, 0, nullptr));
   EXPECT_TRUE(NeedsEachPointer(relite_context_output_type, context, 0, &tensor));
   EXPECT_TRUE(NeedsEachPointer(relite_context_bind_output, context, 0, nullptr));
+  EXPECT_TRUE(NeedsEachPointer(relite_context_set_stream, context, nullptr));
+  EXPECT_TRUE(NeedsEachPointer(relite_context_synchronize, context));
+  EXPECT_TRUE(NeedsEachPointer(relite_context_keep_outputs_on_device, context, 0));
+  EXPECT_TRUE(NeedsEachPointer(relite_context_cpu_node_count, context, &index));
+  EXPECT_TRUE(NeedsEachPointer(relite_context_cpu_node, context, 0, nullptr, nullptr, nullptr));
   EXPECT_TRUE(NeedsEachPointer(relite_context_run, context));
   EXPECT_TRUE(NeedsEachPointer(relite_context_output, context, 0, &tensor));
   EXPECT_TRUE(NeedsEachPointer(relite_context_take_output, context, 0, &taken));
