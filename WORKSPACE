@@ -1,8 +1,9 @@
 # __SKIP_WORKSPACE_SUFFIX__
-# The line above drops Bazel's default downloads: every dependency comes from environment.yml.
+# The line above drops Bazel's default downloads: every dependency comes from a conda environment.
 workspace(name = "relite")
 
 load("@bazel_tools//tools/osx:xcode_configure.bzl", "xcode_configure")
+load("//toolchain:cuda_environment.bzl", "cuda_environment")
 load("//toolchain:environment.bzl", "environment")
 
 local_repository(
@@ -14,5 +15,7 @@ local_repository(
 xcode_configure("@bazel_tools//tools/osx:xcode_locator.m")
 
 environment(name = "env")
+
+cuda_environment(name = "cuda")
 
 register_toolchains("@env//:toolchain")

@@ -28,7 +28,7 @@ TEST_P(Algorithms, MatchTheReference) {
   const auto [family, isa] = GetParam();
   if (isa > MachineIsa()) GTEST_SKIP() << "this machine lacks the instruction set";
   for (const Case& test_case : family.cases()) {
-    for (const std::string& fault : Check(test_case, isa))
+    for (const std::string& fault : Check(test_case, {.isa = isa}).faults)
       ADD_FAILURE() << test_case.purpose << ": " << fault;
   }
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dnn/core/isa.h"
+#include "dnn/core/handle.h"
 #include "dnn/core/op.h"
 
 namespace relite::test {
@@ -29,10 +29,19 @@ struct Case {
   Dims output_order = {};  // The first input's unless given.
 };
 
-// Runs every algorithm that takes the case: on tight and on gapped operands, in place where it
-// allows that, and on one and on three threads, which must give the same bits. Outputs and
-// workspace start as NaN, and each buffer touches an unmapped page. Returns what went wrong.
-std::vector<std::string> Check(const Case& test_case, Isa isa);
+// The same case with float16 in place of float32, except in inputs that decide shapes.
+Case InHalf(Case test_case);
+
+struct Verdict {
+  std::vector<std::string> faults;
+  std::vector<std::string_view> ran;  // The algorithms that computed a result.
+};
+
+// Runs every algorithm of the handle's device that takes the case: on tight and on gapped operands,
+// and in place where it allows that. Outputs and workspace start as NaN, and nothing else may
+// change. On the CPU, one and three threads must give the same bits. On a device, a replay must,
+// and the operands also come aligned no better than the algorithm declares.
+Verdict Check(const Case& test_case, const Handle& handle);
 
 std::vector<Case> ConvCases();
 std::vector<Case> MatMulCases();

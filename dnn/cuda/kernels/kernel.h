@@ -2,8 +2,8 @@
 // the same body for the CPU and run it over the same grid.
 //
 // A body is a trivially copyable struct of a launch's arguments, with
-//   static constexpr uint32_t kMostThreads                the largest block that it is launched
-//   with RELITE_DEVICE void operator()(const Thread&) const
+//   static constexpr uint32_t kMostThreads                its largest block
+//   RELITE_DEVICE void operator()(const Thread&) const
 // or, if its threads cooperate,
 //   struct Shared                                         a block's shared memory, uninitialized
 //   RELITE_DEVICE void operator()(const Thread&, Shared&) const
@@ -48,7 +48,7 @@ RELITE_DEVICE void SyncBlock() {
 #endif
 }
 #else
-void SyncBlock();
+void SyncBlock(int line = __builtin_LINE());
 #endif
 
 // An IEEE half, for storage. Kernels compute in float.

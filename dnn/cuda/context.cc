@@ -1,0 +1,88 @@
+#include "dnn/cuda/context.h"
+
+#include <atomic>
+
+#include "dnn/core/log.h"
+#include "dnn/cuda/launch.h"
+
+namespace relite::cuda {
+namespace {
+
+template <typename Function>
+Function* DriverFunction(const char* name) {
+  void* function = nullptr;
+  cudaDriverEntryPointQueryResult found = cudaDriverEntryPointSymbolNotFound;
+  Check(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault, &found),
+        "cudaGetDriverEntryPointByVersion");
+  if (found != cudaDriverEntryPointSuccess)
+    Fail(ErrorCode::kDevice, "the NVIDIA driver lacks ", name);
+  return reinterpret_cast<Function*>(function);
+}
+
+struct Driver {
+  decltype(cuCtxGetCurrent)* get = DriverFunction<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  decltype(cuCtxSetCurrent)* set = DriverFunction<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+};
+
+const Driver& TheDriver() {
+  static const Driver driver;
+  return driver;
+}
+
+// The runtime's statuses have the driver's numbers.
+CUcontext CurrentContext() {
+  CUcontext context = nullptr;
+  Check(TheDriver().get(&context), "cuCtxGetCurrent");
+  return context;
+}
+
+// For destructors, which can only log.
+void Report(int status) noexcept {
+  static std::atomic_flag reported;
+  if (status == cudaSuccess || status == cudaErrorCudartUnloading) return;
+  cudaGetLastError();
+  if (reported.test_and_set()) return;
+  try {
+    Log(LogLevel::kWarning, StrCat("cleaning up on a CUDA device failed: ",
+                                   cudaGetErrorString(static_cast<cudaError_t>(status))));
+  } catch (const std::exception&) {
+    reported.clear();
+  }
+}
+
+}  // namespace
+
+ContextScope::ContextScope(CUcontext context) : saved_(CurrentContext()), entered_(context) {
+  if (saved_ != entered_) Check(TheDriver().set(entered_), "cuCtxSetCurrent");
+}
+
+ContextScope::~ContextScope() {
+  if (saved_ != entered_) Report(TheDriver().set(saved_));
+}
+
+CUcontext PrimaryContext(int id) {
+  const CUcontext saved = CurrentContext();
+  const cudaError_t status = cudaSetDevice(id);
+  const CUcontext primary = CurrentContext();
+  Check(TheDriver().set(saved), "cuCtxSetCurrent");
+  Check(status, "cudaSetDevice");
+  return primary;
+}
+
+void Release(CUcontext context, const std::function<cudaError_t()>& release) noexcept {
+  const Driver& driver = TheDriver();
+  CUcontext saved = nullptr;
+  if (const CUresult status = driver.get(&saved)) return Report(status);
+  if (const CUresult status = driver.set(context)) return Report(status);
+  // A garbage collector may get here in the middle of someone's recording.
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  const cudaError_t relaxed = cudaThreadExchangeStreamCaptureMode(&mode);
+  Report(relaxed);
+  if (relaxed == cudaSuccess) {
+    Report(release());
+    Report(cudaThreadExchangeStreamCaptureMode(&mode));
+  }
+  Report(driver.set(saved));
+}
+
+}  // namespace relite::cuda

@@ -1,0 +1,4 @@
+{
+  global: relite_plugin;
+  local: *;
+};

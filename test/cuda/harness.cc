@@ -1,0 +1,123 @@
+#include "test/cuda/harness.h"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <set>
+
+#include "dnn/core/algorithm.h"
+#include "dnn/core/plugin_loader.h"
+
+namespace relite::test {
+namespace {
+
+std::set<std::pair<std::string, std::string>> algorithms_that_ran;  // By operator and name.
+std::string crash_note;
+
+// On the emulator, a kernel's stray or misaligned access is a signal.
+void NoteCrash(int signal) {
+  std::ignore = write(STDERR_FILENO, crash_note.data(), crash_note.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// Why this machine cannot run the real plug-in, or nothing. Any other failure is the plug-in's.
+std::string MissingGpu() {
+  try {
+    OpenCudaDevice(0);
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    for (const char* cause : {"no NVIDIA driver was found", "no CUDA device was found", "too old"})
+      if (message.find(cause) != std::string_view::npos) return error.what();
+  }
+  return {};
+}
+
+class SkipEverything : public testing::EmptyTestEventListener {
+ public:
+  explicit SkipEverything(std::string reason) : reason_(std::move(reason)) {}
+  void OnTestStart(const testing::TestInfo&) override { GTEST_SKIP() << reason_; }
+
+ private:
+  std::string reason_;
+};
+
+class EveryAlgorithmRan : public testing::Test {
+  void TestBody() override {
+    if (algorithms_that_ran.empty()) GTEST_SKIP() << "this program checks no table of cases";
+    for (const std::string_view op : OpNames()) {
+      for (const Algorithm& algorithm : AlgorithmsOf(op, CudaHandle())) {
+        EXPECT_TRUE(algorithms_that_ran.contains({std::string(op), std::string(algorithm.name)}))
+            << "no case ran " << op << " " << algorithm.name;
+      }
+    }
+  }
+};
+
+int RunTests() {
+  if (Emulator() != nullptr) {
+    for (const int signal : {SIGSEGV, SIGILL, SIGFPE}) std::signal(signal, NoteCrash);
+    if (GTEST_FLAG_GET(filter) == "*") {
+      testing::RegisterTest("Gate", "EveryAlgorithmRan", nullptr, nullptr, __FILE__, __LINE__,
+                            []() -> testing::Test* { return new EveryAlgorithmRan; });
+    }
+  } else if (const std::string missing = MissingGpu(); !missing.empty()) {
+    const char* required = std::getenv("RELITE_REQUIRE_GPU");
+    if (required != nullptr && std::string_view(required) == "1") {
+      std::fprintf(stderr, "RELITE_REQUIRE_GPU is set, but %s\n", missing.c_str());
+      return 1;
+    }
+    testing::UnitTest::GetInstance()->listeners().Append(new SkipEverything(missing));
+  }
+  return RUN_ALL_TESTS();
+}
+
+}  // namespace
+
+const Handle& CudaHandle() {
+  static const Handle handle = {&OpenCudaDevice(0), OpenCudaDevice(0).make_stream()};
+  return handle;
+}
+
+const EmulatorControl* Emulator() {
+  static const EmulatorControl* control = FindEmulator();
+  return control;
+}
+
+EmulatorCounters ReadCounters() {
+  EmulatorCounters counters = {};
+  Emulator()->read_counters(&counters);
+  return counters;
+}
+
+std::vector<Case> Awaiting(const std::vector<std::string_view>& algorithms,
+                           std::vector<Case> cases) {
+  for (Case& test_case : cases) test_case.algorithms = algorithms;
+  return cases;
+}
+
+std::vector<Case> InHalf(std::vector<Case> cases) {
+  for (Case& test_case : cases) test_case = InHalf(test_case);
+  return cases;
+}
+
+void ExpectMatch(const std::vector<Case>& cases) {
+  EXPECT_FALSE(cases.empty());
+  for (const Case& test_case : cases) {
+    const std::string title = StrCat(test_case.op.Describe(), ", ", test_case.purpose);
+    crash_note = StrCat("A kernel crashed in ", title, "\n");
+    const Verdict verdict = Check(test_case, CudaHandle());
+    crash_note.clear();
+    for (const std::string& fault : verdict.faults) ADD_FAILURE() << title << ": " << fault;
+    for (const std::string_view name : verdict.ran)
+      algorithms_that_ran.emplace(test_case.op.name(), name);
+  }
+}
+
+}  // namespace relite::test
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  return relite::test::RunTests();
+}
