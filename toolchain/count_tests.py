@@ -1,5 +1,6 @@
 """Adds up JUnit reports and prints the closing line of ./dev test."""
 
+import argparse
 import sys
 from collections import Counter
 from xml.etree import ElementTree
@@ -13,9 +14,13 @@ def outcome(case: ElementTree.Element) -> str:
     return "passed"
 
 
-def main(reports: list[str]) -> int:
-    counts: Counter[str] = Counter()
-    for report in reports:
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--left-out", type=int, default=0, help="programs that were not built")
+    parser.add_argument("reports", nargs="+")
+    arguments = parser.parse_args()
+    counts = Counter(skipped=arguments.left_out)
+    for report in arguments.reports:
         try:
             counts.update(outcome(case) for case in ElementTree.parse(report).iter("testcase"))
         except (OSError, ElementTree.ParseError) as error:
@@ -26,4 +31,4 @@ def main(reports: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

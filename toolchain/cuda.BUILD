@@ -1,9 +1,6 @@
 package(default_visibility = ["//visibility:public"])
 
-exports_files([
-    "cuobjdump",
-    "nvcc",
-])
+exports_files(["nvcc"])
 
 # Of the runtime, cuBLASLt and cuDNN.
 cc_library(

@@ -13,7 +13,6 @@ def _cuda_environment_impl(ctx):
     for header in ctx.path(prefix + "/include").readdir():
         if header.basename.startswith("cudnn"):
             ctx.symlink(header, "cudnn/" + header.basename)
-    ctx.symlink(prefix + "/bin/cuobjdump", "cuobjdump")
     ctx.template("nvcc", Label("//toolchain:nvcc.sh"), {"%{prefix}": prefix})
     ctx.template("BUILD.bazel", Label("//toolchain:cuda.BUILD"), {"%{prefix}": prefix}, executable = False)
 

@@ -34,14 +34,30 @@ std::string MissingGpu() {
   return {};
 }
 
-class SkipEverything : public testing::EmptyTestEventListener {
+class Skipped : public testing::Test {
  public:
-  explicit SkipEverything(std::string reason) : reason_(std::move(reason)) {}
-  void OnTestStart(const testing::TestInfo&) override { GTEST_SKIP() << reason_; }
+  explicit Skipped(std::string reason) : reason_(std::move(reason)) {}
+  void TestBody() override { GTEST_SKIP() << reason_; }
 
  private:
   std::string reason_;
 };
+
+// Runs a stand-in for each test, since GoogleTest would construct even a skipped test's fixture.
+void SkipEverything(const std::string& reason) {
+  const testing::UnitTest& program = *testing::UnitTest::GetInstance();
+  std::vector<std::string> names;
+  for (int i = 0; i < program.total_test_suite_count(); ++i) {
+    const testing::TestSuite& suite = *program.GetTestSuite(i);
+    for (int j = 0; j < suite.total_test_count(); ++j)
+      names.push_back(StrCat(suite.name(), "/", suite.GetTestInfo(j)->name()));
+  }
+  for (const std::string& name : names) {
+    testing::RegisterTest("NoGpu", name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
+                          [reason] { return new Skipped(reason); });
+  }
+  GTEST_FLAG_SET(filter, "NoGpu.*");
+}
 
 class EveryAlgorithmRan : public testing::Test {
   void TestBody() override {
@@ -68,7 +84,7 @@ int RunTests() {
       std::fprintf(stderr, "RELITE_REQUIRE_GPU is set, but %s\n", missing.c_str());
       return 1;
     }
-    testing::UnitTest::GetInstance()->listeners().Append(new SkipEverything(missing));
+    SkipEverything(missing);
   }
   return RUN_ALL_TESTS();
 }

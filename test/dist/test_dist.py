@@ -1,15 +1,20 @@
 """dist/ works from any place, and needs only glibc."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux.*")
 BINARIES = ["bin/relite", "lib/librelite.so.1", "lib/libturbojpeg.so.0"]
+PLUGIN = "lib/librelite_cuda.so"
+
+needs_cuda = pytest.mark.skipif(os.getenv("RELITE_CUDA") != "1", reason="RELITE_CUDA is not 1")
 
 C_PROGRAM = """
 #include <relite.h>
@@ -36,7 +41,7 @@ def moved(dist, tmp_path_factory):
     return shutil.copytree(dist, tmp_path_factory.mktemp("dist") / "déplacé ici", symlinks=True)
 
 
-@pytest.mark.parametrize("binary", BINARIES)
+@pytest.mark.parametrize("binary", [*BINARIES, pytest.param(PLUGIN, marks=needs_cuda)])
 def test_needs_only_glibc_and_its_own_libraries(dist, binary):
     headers = output("readelf", "--wide", "--dynamic", "--version-info", dist / binary)
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", headers)
@@ -48,14 +53,44 @@ def test_needs_only_glibc_and_its_own_libraries(dist, binary):
         assert paths in ("$ORIGIN/../lib", "$ORIGIN/.")
 
 
+def exports(library):
+    symbols = output("nm", "--dynamic", "--defined-only", "--just-symbols", library)
+    return {symbol.partition("@")[0] for symbol in symbols.split()}
+
+
 def test_exports_exactly_the_header(dist):
     header = (dist / "include" / "relite.h").read_text()
     declared = set(re.findall(r"^RELITE_API [^(]*\b(relite_\w+)\(", header, re.MULTILINE))
-    symbols = output(
-        "nm", "--dynamic", "--defined-only", "--just-symbols", dist / "lib/librelite.so"
-    )
     assert "relite_context_run" in declared
-    assert {symbol.partition("@")[0] for symbol in symbols.split()} == declared
+    assert exports(dist / "lib/librelite.so") == declared
+
+
+def test_the_library_holds_nothing_of_cuda(dist):
+    library = dist / "lib/librelite.so.1"
+    assert "librelite_cuda" not in output("readelf", "--dynamic", library)
+    assert "nv_fatbin" not in output("readelf", "--wide", "--sections", library)
+    symbols = output("nm", "--just-symbols", library).split()
+    assert "relite_context_run" in symbols
+    assert not [name for name in symbols if re.match(r"_*cu(da|dnn|blas|[A-Z])", name)]
+
+
+@needs_cuda
+def test_the_plugin_exports_one_function_and_stays_loaded(dist):
+    assert exports(dist / PLUGIN) == {"relite_plugin"}
+    assert "NODELETE" in output("readelf", "--dynamic", dist / PLUGIN)
+    assert os.fsencode(os.environ["RELITE_CACHE"]) not in (dist / PLUGIN).read_bytes()
+
+
+@needs_cuda
+def test_every_kernel_is_built_for_each_architecture(dist):
+    toolchain = dist.parent / "toolchain"
+    prefix = Path(output(toolchain / "ensure_env.sh", toolchain / "envs/cuda.yml").strip())
+    listing = output(prefix / "bin/cuobjdump", "--list-elf", "--list-ptx", dist / PLUGIN)
+    counts = Counter(re.findall(r"\.(sm_\w+\.(?:cubin|ptx))$", listing, re.MULTILINE))
+    files = len(list(dist.parent.glob("dnn/cuda/*/*.cu")))
+    assert counts == dict.fromkeys(
+        ["sm_80.cubin", "sm_89.cubin", "sm_90.cubin", "sm_90.ptx"], files
+    )
 
 
 def test_the_command_runs_after_a_move(moved, digits, tmp_path):
