@@ -2,10 +2,14 @@
 
 _TAGS = ["cuda"]
 
+# nvcc makes relative paths absolute, which would put the sandbox's path in the line information.
+_ROOT = "/proc/self/cwd"
+
 _NVCC_FLAGS = [
     "-std=c++20",
     "-O2",
-    "-I.",
+    "-I" + _ROOT,
+    "-lineinfo",  # For compute-sanitizer's reports.
     "-gencode=arch=compute_80,code=sm_80",
     "-gencode=arch=compute_89,code=sm_89",
     # The driver compiles the PTX for newer cards.
@@ -64,7 +68,7 @@ def cuda_algorithms(name, deps = [], **kwargs):
             name = kernel + "_nvcc",
             srcs = [kernel, name + "_headers"],
             outs = [kernel + ".pic.o"],
-            cmd = "$(location @cuda//:nvcc) '%s' -c $(location %s) -o $@" % ("' '".join(_NVCC_FLAGS), kernel),
+            cmd = "$(location @cuda//:nvcc) '%s' -c %s/$(location %s) -o $@" % ("' '".join(_NVCC_FLAGS), _ROOT, kernel),
             message = "Compiling with nvcc",
             tools = ["@cuda//:nvcc"],
             **common
@@ -91,6 +95,7 @@ def _plugin(name, exports, deps, **kwargs):
         linkopts = [
             "-Wl,--version-script=$(location %s)" % exports,
             "-Wl,-z,defs",
+            "-Wl,--strip-debug",  # The C++ runtime brings megabytes of it.
             # Devices, and the runtime's threads, live as long as the process.
             "-Wl,-z,nodelete",
         ],
@@ -106,7 +111,7 @@ def cuda_plugin(name, algorithms, **kwargs):
     _plugin(name, "//dnn/cuda:exports.lds", deps, **kwargs)
 
 def emulated_cuda_plugin(name, algorithms, deps = [], **kwargs):
-    """libNAME.so: the same plug-in on an emulated runtime, with `deps` linked in as well."""
+    """The same plug-in on an emulated runtime, with `deps` linked in as well."""
     deps = deps + _variants(algorithms, "_emulated") + ["//test/cuda/emulator"]
     _plugin(name, "//test/cuda/emulator:exports.lds", deps, testonly = True, **kwargs)
 

@@ -4,9 +4,10 @@ def _cuda_environment_impl(ctx):
     ctx.getenv("RELITE_CACHE")
     spec = Label("//toolchain:envs/cuda.yml")
     ctx.watch(spec)
-    result = ctx.execute([Label("//toolchain:ensure_env.sh"), spec], timeout = 3600, quiet = False)
+    ctx.report_progress("Installing the CUDA toolchain")
+    result = ctx.execute([Label("//toolchain:ensure_env.sh"), spec], timeout = 3600)
     if result.return_code != 0:
-        fail("Cannot install the CUDA toolchain. RELITE_CUDA=0 builds everything else.")
+        fail("Cannot install the CUDA toolchain. RELITE_CUDA=0 builds everything else.\n" + result.stderr)
     prefix = result.stdout.strip()
     ctx.watch(prefix + "/.complete")
     ctx.symlink(prefix + "/targets/x86_64-linux", "toolkit")

@@ -102,6 +102,7 @@ class CudaStream : public std::enable_shared_from_this<CudaStream> {
 
   void Redirect(void* native) {
     RequireNoRecording("redirect");
+    if (native == nullptr && queue() == own_.get()) return;
     const cudaStream_t next = native != nullptr ? static_cast<cudaStream_t>(native) : own_.get();
     if (native != nullptr) {
       int id = 0;

@@ -41,6 +41,13 @@ def moved(dist, tmp_path_factory):
     return shutil.copytree(dist, tmp_path_factory.mktemp("dist") / "déplacé ici", symlinks=True)
 
 
+@pytest.fixture(scope="module")
+def cuobjdump(dist):
+    toolchain = dist.parent / "toolchain"
+    prefix = output(toolchain / "ensure_env.sh", toolchain / "envs/cuda.yml").strip()
+    return Path(prefix, "bin/cuobjdump")
+
+
 @pytest.mark.parametrize("binary", [*BINARIES, pytest.param(PLUGIN, marks=needs_cuda)])
 def test_needs_only_glibc_and_its_own_libraries(dist, binary):
     headers = output("readelf", "--wide", "--dynamic", "--version-info", dist / binary)
@@ -78,14 +85,20 @@ def test_the_library_holds_nothing_of_cuda(dist):
 def test_the_plugin_exports_one_function_and_stays_loaded(dist):
     assert exports(dist / PLUGIN) == {"relite_plugin"}
     assert "NODELETE" in output("readelf", "--dynamic", dist / PLUGIN)
-    assert os.fsencode(os.environ["RELITE_CACHE"]) not in (dist / PLUGIN).read_bytes()
 
 
 @needs_cuda
-def test_every_kernel_is_built_for_each_architecture(dist):
-    toolchain = dist.parent / "toolchain"
-    prefix = Path(output(toolchain / "ensure_env.sh", toolchain / "envs/cuda.yml").strip())
-    listing = output(prefix / "bin/cuobjdump", "--list-elf", "--list-ptx", dist / PLUGIN)
+def test_the_plugin_holds_no_path_of_the_build(dist, cuobjdump):
+    ptx = output(cuobjdump, "--dump-ptx", dist / PLUGIN)
+    assert "/dnn/cuda/kernels/kernel.h" in ptx
+    for path in (os.environ["RELITE_CACHE"], f"{dist.parent}/dnn"):
+        assert path not in ptx
+        assert os.fsencode(path) not in (dist / PLUGIN).read_bytes()
+
+
+@needs_cuda
+def test_every_kernel_is_built_for_each_architecture(dist, cuobjdump):
+    listing = output(cuobjdump, "--list-elf", "--list-ptx", dist / PLUGIN)
     counts = Counter(re.findall(r"\.(sm_\w+\.(?:cubin|ptx))$", listing, re.MULTILINE))
     files = len(list(dist.parent.glob("dnn/cuda/*/*.cu")))
     assert counts == dict.fromkeys(
