@@ -19,20 +19,16 @@ Function* DriverFunction(const char* name) {
   return reinterpret_cast<Function*>(function);
 }
 
-struct Driver {
-  decltype(cuCtxGetCurrent)* get = DriverFunction<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
-  decltype(cuCtxSetCurrent)* set = DriverFunction<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
-};
-
-const Driver& TheDriver() {
-  static const Driver driver;
-  return driver;
-}
+// Filled in before there is any context to enter.
+struct {
+  decltype(cuCtxGetCurrent)* get;
+  decltype(cuCtxSetCurrent)* set;
+} driver;
 
 // The runtime's statuses have the driver's numbers.
 CUcontext CurrentContext() {
   CUcontext context = nullptr;
-  Check(TheDriver().get(&context), "cuCtxGetCurrent");
+  Check(driver.get(&context), "cuCtxGetCurrent");
   return context;
 }
 
@@ -53,24 +49,27 @@ void Report(int status) noexcept {
 }  // namespace
 
 ContextScope::ContextScope(CUcontext context) : saved_(CurrentContext()), entered_(context) {
-  if (saved_ != entered_) Check(TheDriver().set(entered_), "cuCtxSetCurrent");
+  if (saved_ != entered_) Check(driver.set(entered_), "cuCtxSetCurrent");
 }
 
 ContextScope::~ContextScope() {
-  if (saved_ != entered_) Report(TheDriver().set(saved_));
+  if (saved_ != entered_) Report(driver.set(saved_));
 }
 
 CUcontext PrimaryContext(int id) {
+  if (driver.set == nullptr) {
+    driver = {DriverFunction<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent"),
+              DriverFunction<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent")};
+  }
   const CUcontext saved = CurrentContext();
   const cudaError_t status = cudaSetDevice(id);
   const CUcontext primary = CurrentContext();
-  Check(TheDriver().set(saved), "cuCtxSetCurrent");
+  Check(driver.set(saved), "cuCtxSetCurrent");
   Check(status, "cudaSetDevice");
   return primary;
 }
 
 void Release(CUcontext context, const std::function<cudaError_t()>& release) noexcept {
-  const Driver& driver = TheDriver();
   CUcontext saved = nullptr;
   if (const CUresult status = driver.get(&saved)) return Report(status);
   if (const CUresult status = driver.set(context)) return Report(status);

@@ -23,7 +23,8 @@ class ContextScope {
   CUcontext entered_;
 };
 
-// The device's primary context, which every user of the runtime in the process shares.
+// The device's primary context, which every user of the runtime in the process shares. It serves
+// one thread at a time.
 CUcontext PrimaryContext(int id);
 
 // Calls `release` in the context, even while the thread is recording. It does nothing once the

@@ -45,6 +45,7 @@ Dims StridesFor(const Dims& shape, Layout layout, const Dims& free_order, int64_
 
 std::vector<Operand> OperandsOf(const Case& test_case) {
   std::vector<Operand> operands;
+  operands.reserve(test_case.inputs.size());
   for (const Input& input : test_case.inputs) {
     operands.push_back(!input.tensor    ? Operand::Absent()
                        : input.constant ? Operand::Of(input.tensor)
