@@ -10,6 +10,7 @@ namespace {
 
 constexpr int64_t kMostParts = 32;
 constexpr double kLoadMicroseconds = 0.6;  // No step is shorter than a trip to memory.
+constexpr double kStepsAround = 0.5;       // A block's work before and after its loop.
 
 template <typename Shape>
 class Tiling {
@@ -68,7 +69,8 @@ class Tiling {
     const int64_t parts = CeilDiv(steps_, part_steps);
     const double rate = kEfficiency * kFlopsPerMicrosecond / multiprocessors_;
     const double step = CeilDiv(tiles() * parts, multiprocessors_) * kStepFlops / rate;
-    const double first = std::max(part_steps * std::max(step, kLoadMicroseconds), memory_time_);
+    const double first =
+        std::max((part_steps + kStepsAround) * std::max(step, kLoadMicroseconds), memory_time_);
     const double second = kLaunchMicroseconds + WorkspaceFor(parts) / kBytesPerMicrosecond;
     return kLaunchMicroseconds + first + (parts > 1 ? second : 0);
   }

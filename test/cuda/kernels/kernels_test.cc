@@ -1,10 +1,8 @@
 #include <gtest/gtest.h>
 
-#include <cstring>
-#include <numeric>
-
 #include "dnn/core/selector.h"
 #include "dnn/cuda/kernels/loops.h"
+#include "dnn/cuda/launch.h"
 #include "dnn/naive/copy.h"
 #include "dnn/naive/evaluate.h"
 #include "dnn/ops/conv.h"
@@ -29,6 +27,16 @@ std::vector<Case> Thinned(const std::vector<Case>& cases, size_t step) {
   for (size_t i = 0; i < cases.size(); i += Emulator() != nullptr ? step : 1)
     kept.push_back(cases[i]);
   return kept;
+}
+
+// The same device, which claims an H100's number of multiprocessors. That decides tiles and splits.
+const Handle& WideHandle() {
+  static cuda::DeviceState state = {CudaHandle().device->id, cuda::LimitsOf(CudaHandle())};
+  static Device device = *CudaHandle().device;
+  static const Handle handle = {&device, CudaHandle().stream};
+  state.limits.multiprocessors = 132;
+  device.state = &state;
+  return handle;
 }
 
 // An input that is a window onto `memory`.
@@ -196,6 +204,33 @@ TEST(MatMul, MatchesTheReference) {
 TEST(Products, MatchTheReferenceOnEveryPath) {
   ExpectMatchInBothTypes(DeviceProductCases());
   ExpectMatchInBothTypes(DirectCases());
+}
+
+TEST(WideDevice, MatchesTheReferenceWithManyParts) {
+  for (const std::vector<Case>& cases :
+       {DeviceProductCases(), Awaiting({"teams"}, SplitReduceCases())}) {
+    for (const Case& test_case : cases) {
+      for (const std::string& fault : Check(test_case, WideHandle()).faults)
+        ADD_FAILURE() << test_case.purpose << ": " << fault;
+    }
+  }
+}
+
+TEST(WideDevice, SplitsTheDepthOnlyOfLayersThatCannotFillIt) {
+  const auto cheapest = [](const Dims& x, const Dims& filter, int64_t groups = 1) {
+    const Op op = Conv{{.padding = Window::Padding::kSameUpper}, groups};
+    const std::array inputs = {Operand::Of({DType::kF32, x}), Operand::Of({DType::kF32, filter})};
+    const Operand output = Operand::Of(op.Infer(inputs).front());
+    for (const Algorithm* algorithm : Candidates({op, inputs, {&output, 1}, WideHandle()}, {})) {
+      if (!algorithm->name.starts_with("cu")) return algorithm->name;  // Not a vendor's.
+    }
+    return std::string_view();
+  };
+  EXPECT_TRUE(cheapest({1, 512, 7, 7}, {512, 512, 3, 3}).ends_with("_split"));
+  EXPECT_TRUE(cheapest({1, 256, 14, 14}, {256, 256, 3, 3}).ends_with("_split"));
+  EXPECT_EQ(cheapest({256, 256, 14, 14}, {256, 256, 3, 3}), "tiled_128x64");
+  EXPECT_EQ(cheapest({1, 960, 7, 7}, {960, 1, 3, 3}, 960), "depthwise");
+  EXPECT_EQ(cheapest({1, 1152, 1, 1}, {48, 1152, 1, 1}), "few_rows");
 }
 
 }  // namespace
