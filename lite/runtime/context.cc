@@ -74,9 +74,9 @@ void Context::SetObserver(Observer observer) {
 
 void Context::SetStream(void* native) {
   RequireIdle();
-  if (native == callers_stream_) return;
+  if (native == nullptr && callers_stream_ == nullptr) return;
   Require(handle_.stream != nullptr, "a context on the CPU has no stream");
-  Synchronize();  // Work on two queues would race for the arena.
+
   handle_.stream->redirect(native);
   callers_stream_ = native;
 }

@@ -2,10 +2,25 @@
 
 #include <cmath>
 
+#include "dnn/ops/custom.h"
 #include "dnn/ops/reshape.h"
 #include "test/support/compare.h"
 
 namespace relite::test {
+namespace {
+
+class Doubling final : public CustomKernel {
+  void Infer(const Attributes&, Operands inputs, std::span<TensorType> outputs) const override {
+    outputs[0] = inputs[0].type();
+  }
+  void Run(const Attributes&, Operands inputs, Operands, void* const* data) const override {
+    const auto* x = static_cast<const float*>(data[0]);
+    std::transform(x, x + inputs[0].count(), static_cast<float*>(data[1]),
+                   [](float value) { return 2 * value; });
+  }
+};
+
+}  // namespace
 
 ValueId Net::Input(const Dims& shape, bool free_extents) {
   inputs.push_back(random.Floats(shape));
@@ -32,6 +47,10 @@ ValueId Net::Shuffle(ValueId x, const Dims& shape, int64_t groups) {
   return Add(Reshape{}, {Add(Transpose{{0, 2, 1, 3, 4}}, {grouped}), Add(Shape{}, {x})});
 }
 
+ValueId Net::DoubleOnHost(ValueId x) {
+  return graph.Add(Custom{std::make_shared<Doubling>()}, {x}, "doubling");
+}
+
 std::vector<Tensor> Net::Run(Context& context) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorRef input = TensorRef::Of(inputs[i]);
@@ -51,6 +70,14 @@ std::string Net::Mismatch(const ContextOptions& options) const {
   Context optimized(model, options);
   Context reference(model, {.plan = {.reference = true}});
   const std::vector<Tensor> actual = Run(optimized);
+  // On a device the second run records, and the third only replays.
+  for (int again = 0; again < (options.device != nullptr ? 2 : 0); ++again) {
+    const auto same_bits = [](const Tensor& a, const Tensor& b) {
+      return Difference(a, b, 0).empty();
+    };
+    if (!std::ranges::equal(Run(optimized), actual, same_bits))
+      return "a later run gives other bits";
+  }
   const std::vector<Tensor> expected = Run(reference);
   for (size_t i = 0; i < expected.size(); ++i) {
     const std::string difference =
@@ -60,9 +87,9 @@ std::string Net::Mismatch(const ContextOptions& options) const {
   return {};
 }
 
-std::string Net::Kernels() const {
-  if (std::string mismatch = Mismatch(); !mismatch.empty()) return mismatch;
-  Context context(Load(), {});
+std::string Net::Kernels(const ContextOptions& options) const {
+  if (std::string mismatch = Mismatch(options); !mismatch.empty()) return mismatch;
+  Context context(Load(), options);
   std::vector<std::string_view> names;
   context.SetObserver([&](const Observation& seen) {
     if (seen.step.kernel) names.push_back(seen.step.op_name);

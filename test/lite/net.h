@@ -6,6 +6,7 @@
 
 #include "dnn/ops/conv.h"
 #include "dnn/ops/elemwise.h"
+#include "dnn/ops/reduce.h"
 #include "lite/runtime/context.h"
 #include "test/support/random.h"
 
@@ -13,6 +14,8 @@ namespace relite::test {
 
 using Mode = Elemwise::Mode;
 using Kind = Activation::Kind;
+
+inline const Reduce kImageMean = {Reduce::Mode::kMean, {2, 3}};
 
 class Net {
  public:
@@ -38,6 +41,9 @@ class Net {
   ValueId Normalize(ValueId x, int64_t channels);
   ValueId Shuffle(ValueId x, const Dims& shape, int64_t groups);
 
+  // 2 * x by a custom operator, which no device can run.
+  ValueId DoubleOnHost(ValueId x);
+
   void Output(ValueId id) { graph.AddOutput(StrCat("out", graph.outputs.size()), id); }
 
   std::shared_ptr<const Model> Load() const { return std::make_shared<const Model>(graph); }
@@ -46,11 +52,15 @@ class Net {
   // Describes the first output in which an optimized run differs from the reference, if any.
   std::string Mismatch(const ContextOptions& options = {}) const;
   // The operators of the optimized run's kernels in order, or else the mismatch.
-  std::string Kernels() const;
+  std::string Kernels(const ContextOptions& options = {}) const;
 
   Random random;
   Graph graph;
   std::vector<Tensor> inputs;
 };
+
+// A seeded graph of images, with every kind of node that the rewrites and the planner treat
+// specially.
+Net RandomNet(uint64_t seed);
 
 }  // namespace relite::test
