@@ -7,7 +7,7 @@ namespace {
 
 const RegisterOps<Resize> kOps;
 
-// Keeps every position exact in a double.
+// Far above any real extent, and low enough to convert safely between a double and an integer.
 constexpr double kLargestExtent = 0x1p31;
 
 // A ratio of output to input. It is kept as a fraction so that sizes lose nothing to rounding.

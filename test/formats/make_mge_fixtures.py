@@ -201,6 +201,71 @@ def filter_gradients(x):
     return {name: value.grad for name, value in filters.items()}
 
 
+def transposed(x):
+    volume = x.reshape(-1, 2, 2, 7, 6)
+    flipped = builtin.ConvolutionBackwardData(mode="CONVOLUTION", stride_h=2)
+    return {
+        "plain": F.conv_transpose2d(x, weight(4, 3, 3, 2), weight(1, 3, 1, 1), (2, 1), (1, 0)),
+        "dilated": F.conv_transpose2d(x, weight(4, 1, 2, 3), stride=2, dilation=(3, 2)),
+        "grouped": F.conv_transpose2d(x, weight(2, 2, 3, 2, 2), groups=2),
+        "padded": F.conv_transpose2d(
+            x, weight(4, 1, 3, 3), None, (2, 3), (1, 0), output_padding=(1, 2), dilation=(1, 1)
+        ),
+        "flipped": call(flipped, weight(4, 1, 3, 2), x),
+        "volume": F.conv_transpose3d(volume, weight(2, 1, 2, 3, 2), stride=(2, 1, 1), padding=1),
+    }
+
+
+def pooling_gradients(x):
+    pools = {
+        "max": lambda tied: F.max_pool2d(tied, (3, 2), (2, 1), (1, 0)),
+        "mean": lambda tied: F.avg_pool2d(tied, 3, 2, 1, mode="average"),
+        "mean_inside": lambda tied: F.avg_pool2d(tied, 3, 2, 1),
+    }
+    gradients = {}
+    for name, pool in pools.items():
+        tied = F.floor(x)
+        with GradManager().attach([tied]) as manager:
+            y = pool(tied)
+            manager.backward(y, F.cos(y.detach()))
+        gradients[name] = tied.grad
+    return gradients
+
+
+def integer_pooling(x):
+    signed = F.floor(F.sin(x) * 127).astype("int8")
+    return {
+        "mean": F.avg_pool2d(signed, (3, 2), 2, 1, mode="average"),
+        "mean_inside": F.avg_pool2d(signed, (3, 2), 2, 1),
+    }
+
+
+def normalizations(x):
+    return {
+        "layer": F.layer_norm(x, (7, 6), True, weight(7, 6), weight(7, 6)),
+        "layer_plain": F.layer_norm(x, (6,), False, eps=0.1),
+        "group": F.group_norm(x, 2, True, weight(4), weight(4), eps=0.01),
+        "group_plain": F.group_norm(x, 1, False),
+        "instance": F.instance_norm(x, True, weight(4), weight(4)),
+    }
+
+
+def resizing(x):
+    plane = x[:, :2].reshape(-1, 2, 14, 3)
+    # From 14 to 4 or to 32, float32 rounding picks other neighbours than exact arithmetic would.
+    sizes = {"larger": (32, 4), "smaller": (4, 2), "row": (1, 7)}
+    return {
+        "doubled": F.vision.interpolate(plane, scale_factor=2, mode="nearest"),
+        **{
+            f"{mode}_{name}": call(
+                builtin.Resize(imode=mode, format="NCHW"), plane, mge.Tensor(np.int32(size))
+            )
+            for mode in ("NEAREST", "LINEAR", "CUBIC")
+            for name, size in sizes.items()
+        },
+    }
+
+
 class Network(M.Module):
     """A little of each block of the common classifiers."""
 
@@ -341,6 +406,9 @@ def main():
     if SHARED.is_dir():
         record_shared("xornet_v1_old_magic", *[{"data": normal(batch, 2)} for batch in (12, 1, 3)])
         record_shared("conv_backward_filter", *[{"arg_0": normal(n, 1, 32, 32)} for n in (8, 1, 3)])
+
+    for function in (transposed, pooling_gradients, integer_pooling, normalizations, resizing):
+        write(f"{function.__name__}.traced", function, maps, **AS_TRACED)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ TEST_P(Mge, ListsEverythingUnsupported) {
   const ModelFile file = Read("refused.operators");
   EXPECT_THAT(file.unsupported,
               ElementsAre(FieldsAre("Cumsum", "", 2), FieldsAre("Elemwise", "mode ASIN", 1),
-                          FieldsAre("Resize", "", 1), FieldsAre("TopK", "", 1)));
+                          FieldsAre("TopK", "", 1)));
   EXPECT_THAT(file.graph.outputs, ElementsAre(PortNamed("top"), PortNamed("inverse")));
 }
 

@@ -28,6 +28,16 @@ def recorded_runs(stem):
     return [(run["in"], run["out"]) for run in runs.values()]
 
 
+def assert_same_outputs(actual, expected):
+    """A sum that cancels keeps the rounding of its terms, so the largest value sets the scale."""
+    assert list(actual) == list(expected)
+    for name, array in expected.items():
+        atol = 1e-5 * np.abs(array).max() if array.dtype == np.float32 else 0
+        np.testing.assert_allclose(
+            actual[name], array, rtol=0, atol=atol, err_msg=name, strict=True
+        )
+
+
 @pytest.mark.parametrize("reference", [True, False], ids=["reference", "optimized"])
 @pytest.mark.parametrize("stem", sorted(path.stem for path in FIXTURES.glob("*.npz")))
 def test_matches_megengine(stem, reference):
@@ -35,13 +45,7 @@ def test_matches_megengine(stem, reference):
     runs = recorded_runs(stem)
     assert len(runs) >= 2, "every model is also run at a shape that it was not dumped with"
     for inputs, expected in runs:
-        actual = model.run(inputs)
-        assert list(actual) == list(expected)
-        for name, array in expected.items():
-            atol = 1e-5 * np.abs(array).max() if array.dtype == np.float32 else 0
-            np.testing.assert_allclose(
-                actual[name], array, rtol=0, atol=atol, err_msg=name, strict=True
-            )
+        assert_same_outputs(model.run(inputs), expected)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +64,15 @@ def test_refuses_real_files_with_a_reason(name, advice):
     with pytest.raises(relite.Error, match=advice) as caught:
         relite.Model(SHARED / name)
     assert caught.value.code == "unsupported"
+
+
+@pytest.mark.parametrize("container", ["v1", "v2"])
+@pytest.mark.parametrize("name", ["localshare", "localshare_g", "maskconv", "maskprop"])
+def test_local_share_and_masks(name, container):
+    """Tracing cannot write these operators, but MegEngine loaded, ran and dumped the files."""
+    folder = FIXTURES / "untraceable" / f"{name}_{container}"
+    with np.load(folder / "inputs.npz") as inputs, np.load(folder / "outputs.npz") as outputs:
+        assert_same_outputs(relite.Model(folder / "model.mge").run(dict(inputs)), dict(outputs))
 
 
 @pytest.mark.parametrize("name", ["reduce2_v1", "reduce2_v2", "vdep_v1", "vdep_v2"])

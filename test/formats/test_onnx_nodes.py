@@ -11,7 +11,7 @@ import relite
 CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
 
 # Raise this as operators are added. It keeps a case from quietly turning into a refusal.
-LEAST_SUPPORTED = 816
+LEAST_SUPPORTED = 881
 
 # By operator, the inputs that must be known at load time, which the cases feed at run time.
 LOAD_TIME_INPUTS = {"Dropout": 2, "Squeeze": 1, "Unsqueeze": 1}

@@ -1,4 +1,5 @@
 // Weights and other stored values.
+#include "dnn/ops/reshape.h"
 #include "lite/formats/mge/source.h"
 #include "lite/formats/mge/tensors.h"
 
@@ -14,7 +15,16 @@ Outputs ImportTensors(Source& op) {
   return outputs;
 }
 
+// Its contents are unspecified; models use it to pass a shape.
+Outputs ImportAlloc(Source& op) {
+  constexpr float kZero[] = {0};
+  const ValueId zero = op.CastTo(DTypeOf(op.Params<fb::PlainDType>().type()),
+                                 op.Constant(Tensor::FromFloats({}, kZero)));
+  return {op.Add(Broadcast{}, {zero, op.Input(0)})};
+}
+
 const Importers kFamily = {
+    {"Alloc", ImportAlloc},
     {"ImmutableTensor", ImportTensors},
     {"MultipleDeviceTensorHolder", ImportTensors},
     {"MultipleDeviceTensorWithFormatHolder", ImportTensors},

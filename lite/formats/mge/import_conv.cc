@@ -2,6 +2,9 @@
 #include <limits>
 
 #include "dnn/ops/conv.h"
+#include "dnn/ops/conv_transpose.h"
+#include "dnn/ops/local_share.h"
+#include "dnn/ops/mask_conv.h"
 #include "dnn/ops/reshape.h"
 #include "dnn/ops/slice.h"
 #include "lite/formats/mge/source.h"
@@ -35,10 +38,10 @@ Geometry GeometryOf(const Params& p) {
   return {window, p.sparse() == fb::Grouping::GROUP, p.mode() == fb::FilterOrder::CONVOLUTION};
 }
 
-// Reverses the last `count` axes.
-ValueId Flip(Source& op, ValueId filter, int count) {
+// Reverses `count` axes, which are the last but for `trailing` others.
+ValueId Flip(Source& op, ValueId filter, int count, int trailing = 0) {
   Dims axes;
-  for (int axis = -count; axis < 0; ++axis) axes.push_back(axis);
+  for (int axis = -count; axis < 0; ++axis) axes.push_back(axis - trailing);
   const ValueId minus_ones = op.IntVector(Dims::Filled(count, -1));
   const ValueId ends = op.IntVector(Dims::Filled(count, std::numeric_limits<int64_t>::min()));
   return op.Add(Slice{}, {filter, minus_ones, ends, op.IntVector(axes), minus_ones});
@@ -53,18 +56,27 @@ Dims MergeGroups(const TensorType& filter, const Geometry& geometry) {
   return shape;
 }
 
-ValueId Convolve(Source& op, const Geometry& geometry) {
-  const ValueId x = op.Input(0);
-  ValueId filter = op.Input(1);
-  op.NeedFloat(x);
-  Conv conv = {geometry.window};
+struct Filter {
+  ValueId value;
+  int64_t groups = 1;
+};
+
+// That of a cross-correlation, without an axis of groups.
+Filter PlainFilter(Source& op, ValueId stored, const Geometry& geometry) {
+  op.NeedFloat(stored);
+  Filter filter = {stored};
   if (geometry.grouped) {
-    const TensorType stored = op.type(filter);
-    filter = op.ReshapeTo(MergeGroups(stored, geometry), filter);
-    conv.groups = stored.shape[0];
+    const TensorType type = op.type(stored);
+    filter = {op.ReshapeTo(MergeGroups(type, geometry), stored), type.shape[0]};
   }
-  if (geometry.flipped) filter = Flip(op, filter, geometry.spatial_rank());
-  return op.Add(conv, {x, filter});
+  if (geometry.flipped) filter.value = Flip(op, filter.value, geometry.spatial_rank());
+  return filter;
+}
+
+ValueId Convolve(Source& op, const Geometry& geometry) {
+  op.NeedFloat(op.Input(0));
+  const Filter filter = PlainFilter(op, op.Input(1), geometry);
+  return op.Add(Conv{geometry.window, filter.groups}, {op.Input(0), filter.value});
 }
 
 template <typename Params>
@@ -116,11 +128,55 @@ Outputs ImportBackwardFilter(Source& op) {
   return {geometry.flipped ? Flip(op, filter, geometry.spatial_rank()) : filter};
 }
 
+template <typename Params>
+Outputs ImportBackwardData(Source& op) {
+  const Geometry geometry = GeometryOf(op.Params<Params>());
+  const Filter filter = PlainFilter(op, op.Input(0), geometry);
+  std::vector<ValueId> inputs = {op.Input(1), filter.value};
+  if (op.has_input(2)) {
+    inputs.insert(inputs.end(), {kNoValue, op.Add(Shape{.begin = 2}, {op.Input(2)})});
+  }
+  return {op.Add(ConvTranspose{geometry.window, filter.groups}, inputs)};
+}
+
+Outputs ImportLocalShare(Source& op) {
+  const auto& params = op.Params<fb::LocalShare>();
+  const Geometry geometry = GeometryOf(params);
+  ValueId filter = op.Input(1);
+  op.NeedFloat(filter);
+  TensorType stated = {op.dtype(filter), Dims::Filled(geometry.grouped ? 7 : 6, kUnknown)};
+  stated.shape[stated.rank() - 6] = params.grid_rows();
+  stated.shape[stated.rank() - 5] = params.grid_columns();
+  Require(MayEqual(stated, op.type(filter)), "expected a filter of ", stated, ", got ",
+          op.type(filter));
+  if (geometry.flipped) filter = Flip(op, filter, 2, 1);
+  return {op.Add(LocalShare{geometry.window}, {op.Input(0), filter})};
+}
+
+Outputs ImportMaskConvolution(Source& op) {
+  const Geometry geometry = GeometryOf(op.Params<fb::Convolution>());
+  const Filter filter = PlainFilter(op, op.Input(1), geometry);
+  return {
+      op.Add(MaskConv{geometry.window, filter.groups}, {op.Input(0), filter.value, op.Input(2)})};
+}
+
+Outputs ImportMaskPropagate(Source& op) {
+  const auto& p = op.Params<fb::MaskPropagate>();
+  const Dims pad = {p.pad_h(), p.pad_w()};
+  const Window window = {{p.stride_h(), p.stride_w()}, {p.dilate_h(), p.dilate_w()}, pad, pad};
+  return {op.Add(MaskPropagate{{p.kernel_h(), p.kernel_w()}, window}, {op.Input(0)})};
+}
+
 const Importers kFamily = {
     {"ConvBiasForward", ImportConvBias},
     {"Convolution", ImportConvolution<fb::Convolution>},
     {"Convolution3D", ImportConvolution<fb::Convolution3D>},
+    {"Convolution3DBackwardData", ImportBackwardData<fb::Convolution3D>},
+    {"ConvolutionBackwardData", ImportBackwardData<fb::Convolution>},
     {"ConvolutionBackwardFilter", ImportBackwardFilter},
+    {"LocalShareForward", ImportLocalShare},
+    {"MaskConvolution", ImportMaskConvolution},
+    {"MaskPropagate", ImportMaskPropagate},
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Pooling.
-#include "dnn/ops/pool.h"
+#include "dnn/ops/pool_backward.h"
 #include "lite/formats/mge/source.h"
 
 namespace relite::mge {
@@ -7,22 +7,29 @@ namespace {
 
 PoolMode ModeOf(Source& op, fb::PoolingMode mode) {
   if (mode == fb::PoolingMode::MAX) return PoolMode::kMax;
-  op.NeedFloat(op.Input(0));
+  const DType dtype = op.dtype(op.Input(0));
+  if (dtype != DType::kI8 && dtype != DType::kU8) op.NeedFloat(op.Input(0));
   if (mode == fb::PoolingMode::AVERAGE) return PoolMode::kMean;
   if (mode == fb::PoolingMode::AVERAGE_COUNT_EXCLUDE_PADDING) return PoolMode::kMeanSkipPadding;
   UnsupportedChoice("mode", mode, fb::EnumNamePoolingMode);
 }
 
-Outputs ImportPooling(Source& op) {
+Pool PoolOf(Source& op) {
   const auto& p = op.Params<fb::Pooling>();
   NeedPlainLayout(p.format());
   const Dims pad = {p.pad_h(), p.pad_w()};
-  const Pool pool = {
+  return {
       .mode = ModeOf(op, p.mode()),
       .size = {p.window_h(), p.window_w()},
       .window = {.stride = {p.stride_h(), p.stride_w()}, .pad_begin = pad, .pad_end = pad},
   };
-  return {op.Add(pool, op.Inputs())};
+}
+
+Outputs ImportPooling(Source& op) { return {op.Add(PoolOf(op), op.Inputs())}; }
+
+Outputs ImportPoolingBackward(Source& op) {
+  op.NeedFloat(op.Input(0));
+  return {op.Add(PoolBackward{PoolOf(op)}, op.Inputs())};
 }
 
 Outputs ImportAdaptivePooling(Source& op) {
@@ -34,6 +41,7 @@ Outputs ImportAdaptivePooling(Source& op) {
 const Importers kFamily = {
     {"AdaptivePooling", ImportAdaptivePooling},
     {"Pooling", ImportPooling},
+    {"PoolingBackward", ImportPoolingBackward},
 };
 
 }  // namespace

@@ -106,12 +106,12 @@ class GraphImporter {
   void Define(const StoredOperator& op, const Outputs& outputs) {
     Require(outputs.size() == op.output_count, "expected ", outputs.size(), " outputs, got ",
             op.output_count);
-    if (op.output_type && DTypeOf(*op.output_type) != graph_.type(outputs.back()).dtype) {
-      Unsupported("an output of type ", DTypeOf(*op.output_type));
-    }
     for (uint32_t i = 0; i < op.output_count; ++i) {
       const VariableId id = op.first_output + i;
       if (outputs[i] != kNoValue) {
+        if (op.output_type && DTypeOf(*op.output_type) != graph_.type(outputs[i]).dtype) {
+          Unsupported("an output of type ", DTypeOf(*op.output_type));
+        }
         values_[id] = Named(graph_, outputs[i], dump_.variables[id].name);
       } else if (read_[id]) {
         Unsupported("a use of output ", i);
