@@ -23,8 +23,8 @@ def run(cuda, dist, tmp_path):
     folder = (tmp_path / "packed").rename(tmp_path / "moved")
 
     def run_script(*options, **environment):
-        command = [sys.executable, folder / "run.py", "--output", tmp_path, *options]
-        result = subprocess.run(command, env=environment, capture_output=True, text=True)
+        command = [sys.executable, folder / "run.py", "--output", tmp_path, "--plugin", cuda]
+        result = subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
         return result, json.loads((tmp_path / "report.json").read_text())
 
     return run_script

@@ -1,6 +1,7 @@
 """CUDA through the emulated plug-in, whose memory the host cannot touch."""
 
 import ctypes
+import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -135,6 +136,15 @@ def test_an_unfinished_output_outlives_its_model(classifier, check, new_stream):
     del model
     assert gone() is None
     check(scores.numpy())
+
+
+def test_a_garbage_cycle_can_hold_an_unfinished_run(classifier, emulator, new_stream):
+    stream = new_stream()
+    cycle = [relite.Model(classifier, device="cuda")]
+    cycle += [cycle, cycle[0].run({"x": relite.to_device(X)}, stream=stream)]
+    del cycle
+    gc.collect()
+    assert emulator.pending_work(stream) == 0
 
 
 def test_streams_do_not_wait_for_each_other(model, check, emulator, new_stream):

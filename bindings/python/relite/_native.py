@@ -185,6 +185,8 @@ class Handle:
 
     def __del__(self) -> None:
         self._destroy(self._as_parameter_)
+        # The finalizers of a garbage cycle run in any order, so another may still pass this on.
+        self._as_parameter_.value = None
 
     def __reduce__(self) -> str:
         raise Error("a model cannot be copied or pickled; load it again instead", "unsupported")

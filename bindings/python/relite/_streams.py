@@ -62,6 +62,7 @@ class PendingRuns:
             raise Error(str(self._failure), self._failure.code)
 
     def __del__(self) -> None:
+        # This fails if the context was destroyed first, which has waited too.
         if self._context is not None:
             with self._ignoring_errors:
                 self._synchronize(self._context)
