@@ -32,7 +32,9 @@ def error_of(model):
     return caught.value.code, str(caught.value)
 
 
-PER_SAMPLE = "float[3, 4] s = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}"
+ONE_TO_TWELVE = "{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}"
+PER_SAMPLE = "float[3, 4] s = " + ONE_TO_TWELVE
+FILTER = "float[3, 1, 4] w = " + ONE_TO_TWELVE
 
 
 @both_paths
@@ -63,6 +65,13 @@ PER_SAMPLE = "float[3, 4] s = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}"
         (13, "c = Cast<to = 1>(k) y = Mul(x, c)", "int16[4] k = {-300, -1, 2, 300}"),
         (13, "c = Cast<to = 1>(k) y = Mul(x, c)", "uint32[4] k = {4000000000, 1, 2, 3}"),
         (13, "c = Cast<to = 1>(k) y = Mul(x, c)", "bool[4] k = {1, 0, 0, 1}"),
+        (10, "y = Resize(x, s)", "float[3] s = {1, 1, 2.5}"),
+        (11, "y = Resize(x, none, none, n)", "float[0] none = {}, int64[3] n = {2, 5, 3}"),
+        (17, "y = LayerNormalization<axis = 1>(x, s, s)", PER_SAMPLE),
+        (17, "y = LayerNormalization(x, s, s)", "float[1, 3, 4] s = " + ONE_TO_TWELVE),
+        (11, "y = ConvTranspose<strides = [2], output_shape = [9]>(x, w)", FILTER),
+        (11, 'y = ConvTranspose<strides = [3], auto_pad = "SAME_UPPER">(x, w)', FILTER),
+        (11, 'y = ConvTranspose<strides = [3], auto_pad = "SAME_LOWER">(x, w)', FILTER),
     ],
 )
 def test_each_opset_keeps_its_meaning(opset, body, weights, reference):
@@ -83,6 +92,9 @@ def test_each_opset_keeps_its_meaning(opset, body, weights, reference):
         (19, "a = Cast<to = 17>(x) y = Cast<to = 1>(a)", "element type float8e4m3fn"),
         (9, "y, m, v, a, b = BatchNormalization(x, x, x, x, x)", "training mode"),
         (17, "a = ArgMax(x) y = Unsqueeze(x, a)", "axes that are not known at load time"),
+        (18, 'y = Resize<antialias = 1>(x, "", x)', "antialiasing"),
+        (10, "y = Resize(x, x)", "scales that may be below 1"),
+        (18, "y = GroupNormalization<num_groups = 3>(x, x, x)", "per group"),
         (6, "y = Relu(x)", "opset 6"),
         (99, "y = Relu(x)", "opset 99"),
     ],
