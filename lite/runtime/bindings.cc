@@ -227,6 +227,8 @@ void Outputs::Place(const std::vector<TensorRef>& forms, const Program& program,
       const int64_t bytes = forms[i].type.bytes();
       const Device* device = forms[i].device;
       if (!slot.owned.memory || bytes > slot.owned.capacity || device != slot.owned.device) {
+        if (slot.owned.device != nullptr)
+          handle_->stream->wait();  // A run may still be writing it.
         slot.owned = {device != nullptr ? device->allocate(bytes) : AllocateHost(bytes), bytes,
                       device};
       }

@@ -103,6 +103,7 @@ void Context::SelectOutputs(const std::optional<std::vector<std::string>>& names
     wanted = model_->OutputValues();
     for (const Port& port : model_->outputs()) labels.push_back(port.name);
   }
+  Synchronize();  // An unfinished run may be using the plans and the outputs.
   Outputs outputs(handle_, labels);
   outputs.KeepOnDevice(outputs_.keeps_on_device());
   if (!program_ || program_->outputs != wanted) {
@@ -110,7 +111,6 @@ void Context::SelectOutputs(const std::optional<std::vector<std::string>>& names
                       : handle_.device != nullptr ? Form::kForDevice
                                                   : Form::kForCpu;
     Program program = model_->ProgramFor(std::move(wanted), form);
-    Synchronize();
     plans_.clear();
     program_ = std::move(program);
   }
