@@ -39,7 +39,8 @@ def _add_binary(source: Path, target: Path, libraries: Path) -> None:
     needed = _tool("patchelf", "--print-needed", target).split()
     bundled = [name for name in needed if Path(sys.prefix, "lib", name).exists()]
     if bundled:
-        _tool("patchelf", "--set-rpath", "$ORIGIN/../lib", target)
+        # DT_RPATH comes before LD_LIBRARY_PATH, which may lead to an older libstdc++.
+        _tool("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib", target)
     for name in bundled:
         if not (libraries / name).exists():
             _add_binary(Path(sys.prefix, "lib", name), libraries / name, libraries)
