@@ -85,6 +85,7 @@ void PrintPlacement(const Placement& placement, const std::string& device) {
     return PrintLine("\nEvery node runs on {}{}.", device, placement.inputs);
   }
   std::vector<Row> rows;
+  rows.reserve(placement.cpu_nodes.size());
   for (const CpuNode& node : placement.cpu_nodes) {
     rows.push_back({Escaped(node.name), Escaped(node.op), node.reason});
   }

@@ -24,7 +24,9 @@ def run(cuda, dist, tmp_path):
 
     def run_script(*options, **environment):
         command = [sys.executable, folder / "run.py", "--output", tmp_path, "--plugin", cuda]
-        result = subprocess.run([*command, *options], env=environment, capture_output=True, text=True)
+        result = subprocess.run(
+            [*command, *options], env=environment, capture_output=True, text=True
+        )
         return result, json.loads((tmp_path / "report.json").read_text())
 
     return run_script
