@@ -2,6 +2,7 @@
 
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/handles.h"
+#include "dnn/core/float_mode.h"
 
 using namespace relite;
 
@@ -43,6 +44,7 @@ std::string Describe(ModelFile file) {
 relite_status relite_inspect_file(const char* path, const relite_options* options, char** json) {
   return Guard([&] {
     char*& out = Need(json, "json");
+    const FloatMode mode(FloatMode::kStandard);
     const std::string text =
         Describe(ReadModelFile(NeedText(path, "path"), UsableOptions(options).read));
     out = new char[text.size() + 1];

@@ -1,5 +1,6 @@
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/handles.h"
+#include "dnn/core/float_mode.h"
 
 using namespace relite;
 
@@ -9,6 +10,7 @@ template <typename Read>
 relite_status Load(const relite_options* options, relite_model** model, const Read& read) {
   return Guard([&] {
     auto& out = Need(model, "model");
+    const FloatMode mode(FloatMode::kStandard);
     auto made = std::make_unique<relite_model>();
     made->options = UsableOptions(options);
     ModelFile file = read(made->options.read);

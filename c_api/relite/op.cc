@@ -2,6 +2,7 @@
 // needs.
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/handles.h"
+#include "dnn/core/float_mode.h"
 
 using namespace relite;
 
@@ -23,6 +24,7 @@ struct Analysis {
 };
 
 Analysis Analyze(const Op& op, const OpInputs& inputs, const Handle& handle, Policy policy) {
+  const FloatMode mode(FloatMode::kStandard);
   std::vector<Operand> operands;
   for (const std::optional<TensorRef>& input : inputs) {
     const bool needs_value = op.IsValueInput(static_cast<int>(operands.size()));

@@ -270,7 +270,8 @@ RELITE_API relite_status relite_context_set_stream(relite_context* context, void
 /* Waits for runs that have not finished, and reports what went wrong in them. */
 RELITE_API relite_status relite_context_synchronize(relite_context* context);
 
-/* Makes `context` use the arena of `owner`. Their runs then take turns. */
+/* Makes `context` use the arena of `owner`. Their runs then take turns. The arena keeps
+ * the allocator of `owner`, which must stay valid while any context shares it. */
 RELITE_API relite_status relite_context_share_arena(relite_context* context,
                                                     const relite_context* owner);
 

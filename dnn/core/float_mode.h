@@ -1,4 +1,4 @@
-// The floating-point control state under which operators run.
+// The floating-point control state under which models load and run. Even shapes depend on rounding.
 #pragma once
 
 #include <xmmintrin.h>

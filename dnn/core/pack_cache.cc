@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "dnn/core/fork_guard.h"
+
 namespace relite {
 
 Buffer PackCache::Get(const Tensor& source, const std::string& format, int64_t bytes,
@@ -16,7 +18,7 @@ Buffer PackCache::Get(const Tensor& source, const std::string& format, int64_t b
 Buffer PackCache::Keep(const Tensor& source, const std::string& format, int64_t bytes,
                        const std::function<Buffer()>& make) {
   std::pair key(source.data<const std::byte>(), StrCat(source.type(), format));
-  const std::scoped_lock lock(mutex_);
+  const ForkSafeLock lock(mutex_);
   if (const auto found = entries_.find(key); found != entries_.end()) {
     found->second.last_use = ++clock_;
     return found->second.pack;
@@ -29,7 +31,7 @@ Buffer PackCache::Keep(const Tensor& source, const std::string& format, int64_t 
 }
 
 int64_t PackCache::bytes() const {
-  const std::scoped_lock lock(mutex_);
+  const ForkSafeLock lock(mutex_);
   return bytes_;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "dnn/core/fork_guard.h"
 #include "dnn/core/log.h"
 
 namespace relite {
@@ -41,7 +42,7 @@ const Algorithm& Tuner::Choose(const Problem& problem,
 
   const std::string key = ProblemKey(problem, rivals);
   // Held while measuring, so that two contexts do not disturb each other's timings.
-  const std::scoped_lock lock(mutex_);
+  const ForkSafeLock lock(mutex_);
   auto& known = choices_[DeviceKey(problem.handle)];
   if (const auto found = known.find(key); found != known.end()) {
     const auto chosen = std::ranges::find(rivals, found->second, &Algorithm::name);
@@ -64,7 +65,7 @@ const Algorithm& Tuner::Choose(const Problem& problem,
 }
 
 void Tuner::Save() {
-  const std::scoped_lock lock(mutex_);
+  const ForkSafeLock lock(mutex_);
   if (!std::exchange(has_news_, false) || path_.empty()) return;
   try {
     UpdateTuningFile(path_, choices_);

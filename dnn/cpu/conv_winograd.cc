@@ -31,17 +31,18 @@ std::vector<std::array<float, 3>> FilterTransform(int tile) {
 }
 
 // Writes one set of panels for each point.
-void TransformFilter(int tile, const Panels& panels, const Operand& filter, const float* source,
+void TransformFilter(const std::vector<std::array<float, 3>>& rows, const Panels& panels,
+                     std::span<const int64_t> offsets, int64_t filter_stride, const float* source,
                      float* packed) {
   const int64_t floats = panels.packed_floats();
-  const std::vector<int64_t> offsets = FilterOffsets(filter);
+
   // The first nine sets hold the plain taps until their own results are ready.
   for (int64_t tap = 0; tap < 9; ++tap) {
-    panels.Pack(source, std::span(offsets).subspan(tap * panels.depth(), panels.depth()),
-                filter.strides[0], packed + tap * floats);
+    panels.Pack(source, offsets.subspan(tap * panels.depth(), panels.depth()), filter_stride,
+                packed + tap * floats);
   }
   constexpr int64_t kChunk = 256;
-  const std::vector<std::array<float, 3>> rows = FilterTransform(tile);
+
   std::array<std::array<float, kChunk>, 9> taps;
   std::array<std::array<float, kChunk>, 3> half;
   for (int64_t first = 0; first < floats; first += kChunk) {
@@ -108,8 +109,8 @@ class Winograd {
     return std::max(products, StreamingCycles(packed_floats())) + transforms;
   }
 
-  void Run(const Args& args, const float* packed) const {
-    auto* zeros = reinterpret_cast<float*>(args.workspace);
+  void Run(const Args& args, const float* packed, float* workspace) const {
+    float* zeros = workspace;
     std::fill_n(zeros, in_row_, 0.0f);
     const auto block_of = [&](int64_t index, int scratch) {
       float* spread = zeros + in_row_ + scratch * scratch_floats();
@@ -246,11 +247,24 @@ const char* Decline(const Problem& problem) {
   };
   if (g.groups != 1 || !is_plain(g.y) || !is_plain(g.x))
     return "takes only dense 3x3 filters without stride or dilation";
-  return problem.inputs[1].value ? nullptr : "takes only a constant filter";
+  return nullptr;
 }
 
-template <int kTile>
-Algorithm WinogradAlgorithm(std::string_view name) {
+Kernel Prepare(const Problem& problem, int tile) {
+  const Winograd winograd(problem, tile);
+  const Operand& filter = problem.inputs[1];
+  Weights weights(
+      problem, 1, StrCat("winograd ", tile), winograd.packed_floats(),
+      [rows = FilterTransform(tile), panels = winograd.panels(), offsets = FilterOffsets(filter),
+       stride = filter.strides[0]](const float* source, float* packed) {
+        TransformFilter(rows, panels, offsets, stride, source, packed);
+      });
+  return [winograd, weights = std::move(weights)](const Args& args) {
+    winograd.Run(args, weights.Get(args), weights.RestOfWorkspace(args));
+  };
+}
+
+Algorithm WinogradAlgorithm(std::string_view name, int tile) {
   return {.name = name,
           .attributes = kReproducible | kAmplifiesRounding,
           .decline = Decline,
@@ -258,23 +272,24 @@ Algorithm WinogradAlgorithm(std::string_view name) {
           .output_layout = Layout::kChannelsLast,
           .in_place_inputs = 1 << kResidualInput,
           .workspace =
-              [](const Problem& problem) { return Winograd(problem, kTile).workspace_bytes(); },
-          .cost = [](const Problem& problem) { return Winograd(problem, kTile).Cost(); },
-          .prepare = [](const Problem& problem) -> Kernel {
-            const Winograd winograd(problem, kTile);
-            Weights weights(problem, 1, StrCat("winograd ", kTile), winograd.packed_floats(),
-                            [&](const float* source, float* packed) {
-                              TransformFilter(kTile, winograd.panels(), problem.inputs[1], source,
-                                              packed);
-                            });
-            return [winograd, weights = std::move(weights)](const Args& args) {
-              winograd.Run(args, weights.Get(args));
-            };
-          }};
+              [tile](const Problem& problem) {
+                const Winograd winograd(problem, tile);
+                return CheckedAdd(
+                    Weights::WorkspaceBytes(problem.inputs[1], winograd.packed_floats()),
+                    winograd.workspace_bytes());
+              },
+          .cost =
+              [tile](const Problem& problem) {
+                const Winograd winograd(problem, tile);
+                // A filter that is not a constant is transformed on every run, at about a cycle a
+                // value.
+                return winograd.Cost() + (problem.inputs[1].value ? 0 : winograd.packed_floats());
+              },
+          .prepare = [tile](const Problem& problem) { return Prepare(problem, tile); }};
 }
 
-const Register<Conv> kWinograd2(WinogradAlgorithm<2>("winograd_f23"));
-const Register<Conv> kWinograd4(WinogradAlgorithm<4>("winograd_f43"));
+const Register<Conv> kWinograd2(WinogradAlgorithm("winograd_f23", 2));
+const Register<Conv> kWinograd4(WinogradAlgorithm("winograd_f43", 4));
 
 }  // namespace
 }  // namespace relite::cpu

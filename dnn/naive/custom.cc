@@ -1,6 +1,7 @@
 // The caller's code is the only definition of a custom operator, and so its reference.
 #include "dnn/ops/custom.h"
 
+#include "dnn/core/float_mode.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
@@ -8,6 +9,7 @@ namespace {
 
 void Run(const Call& call) {
   const auto& op = call.op.Get<Custom>();
+  const FloatMode mode(FloatMode::kStandard);  // The caller's code may need denormals.
   op.kernel->Run(op.attributes, call.inputs, call.outputs, call.args.data);
 }
 

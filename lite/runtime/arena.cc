@@ -13,6 +13,18 @@ Arena::~Arena() {
   if (unfinished_) WaitQuietly(*unfinished_, false);
 }
 
+void Arena::lock() {
+  Require(holder_ != std::this_thread::get_id(),
+          "a context cannot run from inside a run that shares its arena");
+  mutex_.lock();
+  holder_ = std::this_thread::get_id();
+}
+
+void Arena::unlock() {
+  holder_ = std::thread::id();
+  mutex_.unlock();
+}
+
 PerArena<std::byte*> Arena::Reserve(const PerArena<int64_t>& bytes, const Stream* queue) {
   const bool grows = bytes.host > capacity_.host || bytes.device > capacity_.device;
   if (unfinished_ && (grows || unfinished_.get() != queue))

@@ -1,8 +1,10 @@
 // The memory for intermediate values and workspaces. Contexts may share one and take turns.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
+#include <thread>
 
 #include "lite/plan/plan.h"
 
@@ -21,8 +23,10 @@ class Arena {
 
   const Device* device() const { return device_; }
 
-  // Held for a whole run, and for the calls below.
-  std::mutex& mutex() { return mutex_; }
+  // Held for a whole run, and for the calls below. A run from inside a callback of another one
+  // would wait for itself, and fails instead.
+  void lock();
+  void unlock();
 
   // Returns at least `bytes`, with undefined contents. It first waits for an unfinished run, unless
   // the new one only enqueues work on the same stream, `queue`, and so follows it anyway.
@@ -35,6 +39,7 @@ class Arena {
   const Device* device_;
   Allocator allocator_;
   std::mutex mutex_;
+  std::atomic<std::thread::id> holder_;
   PerArena<Buffer> memory_;
   PerArena<int64_t> capacity_;
   std::shared_ptr<const Stream> unfinished_;

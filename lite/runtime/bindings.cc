@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "dnn/core/float_mode.h"
+
 namespace relite {
 namespace {
 
@@ -102,6 +104,7 @@ void Inputs::AppendKey(const Program& program, std::vector<int64_t>& key) const 
 }
 
 Shapes Inputs::InferShapes(const Program& program) const {
+  const FloatMode mode(FloatMode::kStandard);
   std::vector<Operand> operands(tensors_.size(), Operand::Absent());
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (!program.needed_values[IdOf(i)]) continue;
@@ -159,7 +162,6 @@ bool Outputs::Bind(size_t index, const TensorRef* tensor) {
   }
   const bool changed = !SuitsSamePlan(slot.bound, tensor);
   slot.bound = tensor != nullptr ? std::optional(*tensor) : std::nullopt;
-  slot.has_result = false;
   return changed;
 }
 
@@ -252,7 +254,8 @@ const TensorRef& Outputs::Result(size_t index) const {
 Buffer Outputs::Take(size_t index) {
   Result(index);
   Slot& slot = slots_[index];
-  Require(!slot.bound, "output ", index, " is already in the caller's memory");
+  Require(slot.owned.memory && slot.result.data == slot.owned.memory.get(), "output ", index,
+          " is already in the caller's memory");
   slot.has_result = false;
   return std::exchange(slot.owned, {}).memory;
 }

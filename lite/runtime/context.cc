@@ -209,7 +209,7 @@ void Context::RunPlan(CachedPlan& current) {
   if (!plan.cpu_nodes().empty() && model_->TakeCpuNodeWarning()) WarnOfCpuNodes(plan.cpu_nodes());
   outputs_.Place(current.outputs, *program_, inputs_);
 
-  const std::scoped_lock turn(arena_->mutex());
+  const std::scoped_lock turn(*arena_);
   const Stream* queue = executor.only_enqueues() ? handle_.stream.get() : nullptr;
   plan.Bind(arena_->Reserve(plan.arena_bytes(), queue), inputs_.data(), outputs_.data());
   const FloatMode mode(plan_options_.reference ? FloatMode::kStandard : FloatMode::kFlushDenormals);

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "dnn/core/float_mode.h"
+#include "dnn/core/fork_guard.h"
 #include "lite/passes/optimize.h"
 
 namespace relite {
@@ -73,16 +74,33 @@ ValueId Model::FindValue(std::string_view name) const {
 
 std::vector<ValueId> Model::OutputValues() const { return ValuesOf(outputs()); }
 
+std::shared_ptr<const Graph> Model::OptimizedFor(std::vector<ValueId> wanted) const {
+  constexpr size_t kMostVariants = 4;
+  if (std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; })) return optimized_;
+  std::ranges::sort(wanted);
+  const ForkSafeLock lock(variants_mutex_);
+  const auto found =
+      std::ranges::find(variants_, wanted, [](const auto& variant) { return variant.first; });
+  if (found != variants_.end()) {
+    variants_.splice(variants_.begin(), variants_, found);
+  } else {
+    variants_.emplace_front(wanted, Optimized(*source_, wanted));
+    if (variants_.size() > kMostVariants) variants_.pop_back();
+  }
+  return variants_.front().second;
+}
+
 Program Model::ProgramFor(std::vector<ValueId> wanted, Form form) const {
   if (form == Form::kAsLoaded) return {source_, std::move(wanted)};
-  const bool all_survive = std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; });
-  std::shared_ptr<const Graph> graph = all_survive ? optimized_ : Optimized(*source_, wanted);
+
+  std::shared_ptr<const Graph> graph = OptimizedFor(wanted);
   // This makes no new constants, so contexts still share every weight.
   if (form == Form::kForDevice) graph = std::make_shared<const Graph>(FuseChains(*graph, wanted));
   return {std::move(graph), std::move(wanted)};
 }
 
 void DeclareOutputShapes(Graph& graph) {
+  const FloatMode mode(FloatMode::kStandard);
   // The program only borrows the graph.
   const Program program(std::shared_ptr<const Graph>(std::shared_ptr<void>(), &graph),
                         ValuesOf(graph.outputs));

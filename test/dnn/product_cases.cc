@@ -101,6 +101,8 @@ std::vector<Case> ConvCases() {
       make("streamed weights, many rows", {}, {1, 300, 23, 23}, {250, 300, 1, 1}, {"gemm_1x1"}),
       make("filter of the run", {Padded(1), 2}, {1, 8, 6, 6}, {40, 4, 3, 3}, {"implicit_gemm"},
            {.constant = false}),
+      make("3x3 filter of the run", {Padded(1)}, {1, 9, 6, 6}, {20, 9, 3, 3}, dense_3x3,
+           {.constant = false}),
       make("dilated depthwise", {Padded(4, 1, 4), 20}, {1, 20, 19, 23}, {20, 1, 3, 3},
            {"depthwise"}),
       make("lines wholly in the padding", {Padded(5), 16}, {1, 16, 2, 2}, {16, 1, 3, 3},

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "dnn/core/float_mode.h"
+#include "dnn/core/pack_cache.h"
 
 namespace relite::test {
 namespace {
@@ -64,6 +65,28 @@ TEST(ThreadPool, AForkedChildGetsWorkersOfItsOwn) {
   if (child == 0) {
     alarm(30);
     Meet(pool, 2, [] {});
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(PackCache, AChildForkedDuringAnotherThreadsPackingCanUseIt) {
+  PackCache cache(1000);
+  const Tensor source = Tensor::FromInts({1});
+  std::atomic<bool> packing = false;
+  const std::jthread packer([&] {
+    cache.Get(source, "slow", 8, [&](std::byte*) {
+      packing = true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    });
+  });
+  while (!packing) std::this_thread::yield();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(10);
+    cache.Get(source, "other", 8, [](std::byte*) {});
     _exit(0);
   }
   int status = -1;

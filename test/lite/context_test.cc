@@ -125,6 +125,44 @@ TEST(Context, NamesTheInputAndTheNodeWhenAShapeDoesNotFit) {
   EXPECT_EQ(net.Run(context)[0].shape(), Dims({1, 10}));
 }
 
+TEST(Context, ContextsThatSelectAFusedValueShareItsWeights) {
+  Net net;
+  const ValueId inner = net.Normalize(net.Convolve(net.Input({1, 8, 4, 4}), 8, 8), 8);
+  net.graph.values[inner].name = "inner";
+  net.Output(net.Activate(inner, {Kind::kRelu}));
+  const std::shared_ptr<const Model> model = net.Load();
+  const auto packed_bytes_after_a_run = [&] {
+    Context context(model, {});
+    context.SelectOutputs(std::vector<std::string>{"inner"});
+    net.Run(context);
+    return model->packs()->bytes();
+  };
+  const int64_t first = packed_bytes_after_a_run();
+  EXPECT_GT(first, 0);
+  EXPECT_EQ(packed_bytes_after_a_run(), first);
+}
+
+TEST(Context, ARunInsideOneThatSharesItsArenaIsRefused) {
+  const Net net = Classifier();
+  Context outer(net.Load(), {});
+  Context inner(net.Load(), {});
+  inner.ShareArena(outer);
+  outer.SetObserver([&](const Observation&) { net.Run(inner); });
+  EXPECT_EQ(ErrorOf([&] { net.Run(outer); }),
+            "a context cannot run from inside a run that shares its arena");
+  EXPECT_EQ(net.Run(inner).size(), 1);
+}
+
+TEST(Context, AResultOutlivesAChangeOfBinding) {
+  const Net net = Classifier();
+  Context context(net.Load(), {});
+  const TensorRef other = TensorRef::Of(net.Run(context)[0]);
+  const void* result = context.Output(0).data;
+  context.BindOutput(0, &other);
+  EXPECT_EQ(context.Output(0).data, result);
+  EXPECT_EQ(context.TakeOutput(0).get(), result);
+}
+
 TEST(TensorRef, NoOverlapIsMissed) {
   Random random(1);
   std::array<float, 400> memory = {};

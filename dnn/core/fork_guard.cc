@@ -1,0 +1,28 @@
+#include "dnn/core/fork_guard.h"
+
+#include <pthread.h>
+
+namespace relite {
+namespace {
+
+// Scopes read it and a fork writes it. glibc lets readers pass a waiting writer, so they can nest.
+pthread_rwlock_t no_fork = PTHREAD_RWLOCK_INITIALIZER;
+
+// The child's thread has a new id, under which it could not unlock.
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { pthread_rwlock_wrlock(&no_fork); }, [] { pthread_rwlock_unlock(&no_fork); },
+                   [] { pthread_rwlock_init(&no_fork, nullptr); });
+
+}  // namespace
+
+ForkSafeLock::ForkSafeLock(std::mutex& mutex) : mutex_(mutex) {
+  pthread_rwlock_rdlock(&no_fork);
+  mutex_.lock();
+}
+
+ForkSafeLock::~ForkSafeLock() {
+  mutex_.unlock();
+  pthread_rwlock_unlock(&no_fork);
+}
+
+}  // namespace relite
