@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "dnn/naive/indices.h"
 #include "dnn/naive/reference.h"
 #include "dnn/ops/elemwise.h"
 #include "dnn/ops/reshape.h"
@@ -13,9 +14,18 @@ namespace relite::naive {
 void CopyStrided(const TensorType& type, const std::byte* from, const Dims& from_strides,
                  std::byte* to, const Dims& to_strides) {
   const int64_t size = SizeOf(type.dtype);
-  ForEachIndex(type.shape, [&](const Dims& index) {
+  // The innermost axes that have no gaps on either side move as one run.
+  int outer = type.rank();
+  int64_t run = 1;
+  for (; outer > 0; --outer) {
+    const int64_t extent = type.shape[outer - 1];
+    if (extent != 1 && (from_strides[outer - 1] != run || to_strides[outer - 1] != run)) break;
+    run *= extent;
+  }
+  if (run == 0) return;
+  ForEachIndex(type.shape.Sub(0, outer), [&](const Dims& index) {
     std::memcpy(to + OffsetOf(index, to_strides) * size,
-                from + OffsetOf(index, from_strides) * size, size);
+                from + OffsetOf(index, from_strides) * size, run * size);
   });
 }
 
@@ -59,12 +69,9 @@ void RunGather(const Call& call) {
   const Dims index_strides = y.strides.Sub(axis, axis + index_shape.size());
 
   const std::vector<int64_t> indices = call.Read<int64_t>(1);
-  const int64_t lowest = IsUnsigned(call.inputs[1].dtype) ? 0 : -extent;
   auto index = indices.begin();
   ForEachIndex(index_shape, [&](const Dims& place) {
-    Require(lowest <= *index && *index < extent, "index ", *index,
-            " is out of range for an axis of ", extent);
-    const int64_t row = *index < 0 ? *index + extent : *index;
+    const int64_t row = CheckedIndex(*index, extent, call.inputs[1].dtype);
     CopyStrided(slab, call.args.input<std::byte>(0) + row * x.strides[axis] * size, x_strides,
                 call.args.output<std::byte>() + OffsetOf(place, index_strides) * size, y_strides);
     ++index;

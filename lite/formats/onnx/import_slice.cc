@@ -1,6 +1,8 @@
 // Operators that take tensors apart and put them together.
+#include "dnn/ops/pad.h"
+#include "dnn/ops/reshape.h"
 #include "dnn/ops/slice.h"
-#include "lite/formats/onnx/source.h"
+#include "lite/formats/onnx/choice.h"
 
 namespace relite::onnx {
 namespace {
@@ -37,11 +39,55 @@ Outputs ImportGather(Source& node) {
   return {node.Add(Gather{node.Int("axis").value_or(0)}, node.Inputs())};
 }
 
+Outputs ImportPad(Source& node) {
+  const Pad pad = {Choice<Pad::Mode>(node, "mode", EnumNames(Pad::Mode{}))};
+  const ValueId x = node.Input(0);
+  if (node.opset() < 11) {
+    const ValueId fill = node.ScalarLike(x, node.Float("value").value_or(0));
+    return {node.Add(pad, {x, AsInput(node, "pads"), fill})};
+  }
+  ValueId fill = node.OptionalInput(2);
+  // Some exporters leave an input out by making it empty.
+  if (fill != kNoValue && node.type(fill).count() == 0) fill = kNoValue;
+  return {node.Add(pad, {x, node.Input(1), fill, node.OptionalInput(3)})};
+}
+
+Outputs ImportCenterCropPad(Source& node) {
+  using Mode = Elemwise::Mode;
+  const ValueId x = node.Input(0);
+  const ValueId axes = AsInput(node, "axes");
+  ValueId extents = node.Add(Shape{}, {x});
+  if (axes != kNoValue) extents = node.Add(Gather{}, {extents, axes});
+  const ValueId growth = node.Apply(Mode::kSub, {node.CastTo(DType::kI64, node.Input(1)), extents});
+  // Rounding toward zero leaves the odd unit to the end, whether it is added or removed.
+  const ValueId begin = node.Apply(Mode::kDiv, {growth, node.IntVector({2})});
+  const ValueId amounts = node.Add(Concat{}, {begin, node.Apply(Mode::kSub, {growth, begin})});
+  return {node.Add(Pad{}, {x, amounts, kNoValue, axes})};
+}
+
+Outputs ImportTile(Source& node) { return {node.Add(Tile{}, node.Inputs())}; }
+
+Outputs ImportDepthToSpace(Source& node) {
+  const PixelShuffle shuffle = {.block = node.RequiredInt("blocksize"),
+                                .adjacent_channels = ChoosesOther(node, "mode", "DCR", "CRD")};
+  return {node.Add(shuffle, node.Inputs())};
+}
+
+Outputs ImportSpaceToDepth(Source& node) {
+  const PixelShuffle shuffle = {.block = node.RequiredInt("blocksize"), .to_depth = true};
+  return {node.Add(shuffle, node.Inputs())};
+}
+
 const Importers kFamily = {
+    {"CenterCropPad", ImportCenterCropPad},
     {"Concat", ImportConcat},
+    {"DepthToSpace", ImportDepthToSpace},
     {"Gather", ImportGather},
+    {"Pad", ImportPad},
     {"Slice", ImportSlice},
+    {"SpaceToDepth", ImportSpaceToDepth},
     {"Split", ImportSplit},
+    {"Tile", ImportTile},
 };
 
 }  // namespace
