@@ -34,7 +34,7 @@ const Register<Reduce> kVectorized({
     .prepare = [](const Problem& problem) -> Kernel {
       const auto& op = problem.op.Get<Reduce>();
       const Operand& x = problem.inputs[0];
-      return [reduction = Reduction(op.mode, x, op.ReducedAxes(x.rank()), problem.outputs[0],
+      return [reduction = Reduction(op.mode, x, op.ReducedAxes(problem.inputs), problem.outputs[0],
                                     problem.handle.isa)](const Args& args) {
         reduction.Run(args.handle, args.input(0), args.output());
       };

@@ -1,5 +1,6 @@
 #include "dnn/ops/elemwise.h"
 
+#include "dnn/naive/copy.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
@@ -52,6 +53,27 @@ T Power(T x, T y) {
   }
 }
 
+double Softplus(double x) { return Max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+template <typename T>
+T Bitwise(Mode mode, T x, T y) {
+  const auto count = static_cast<uint64_t>(y);
+  switch (mode) {
+    case Mode::kBitAnd:
+      return x & y;
+    case Mode::kBitOr:
+      return x | y;
+    case Mode::kBitXor:
+      return x ^ y;
+    case Mode::kShiftLeft:
+      return count < 64 ? x << count : 0;
+    case Mode::kShiftRight:
+      return count < 64 ? x >> count : (x >> 63) >> 1;
+    default:
+      return ~x;
+  }
+}
+
 template <typename T>
 T Apply(Mode mode, T x, T y, T z, T w) {
   constexpr bool kInteger = std::is_integral_v<T>;
@@ -66,6 +88,8 @@ T Apply(Mode mode, T x, T y, T z, T w) {
       return kInteger ? x : static_cast<T>(std::floor(x));
     case Mode::kCeil:
       return kInteger ? x : static_cast<T>(std::ceil(x));
+    case Mode::kRound:
+      return kInteger ? x : static_cast<T>(std::nearbyint(x));
     case Mode::kExp:
       return std::exp(x);
     case Mode::kLog:
@@ -76,6 +100,30 @@ T Apply(Mode mode, T x, T y, T z, T w) {
       return 1 / x;
     case Mode::kErf:
       return std::erf(x);
+    case Mode::kExpm1:
+      return std::expm1(x);
+    case Mode::kLog1p:
+      return std::log1p(x);
+    case Mode::kSoftplus:
+      return Softplus(x);
+    case Mode::kAsin:
+      return std::asin(x);
+    case Mode::kAcos:
+      return std::acos(x);
+    case Mode::kAtan:
+      return std::atan(x);
+    case Mode::kSinh:
+      return std::sinh(x);
+    case Mode::kCosh:
+      return std::cosh(x);
+    case Mode::kAsinh:
+      return std::asinh(x);
+    case Mode::kAcosh:
+      return std::acosh(x);
+    case Mode::kAtanh:
+      return std::atanh(x);
+    case Mode::kTan:
+      return std::tan(x);
     case Mode::kSin:
       return std::sin(x);
     case Mode::kCos:
@@ -116,6 +164,14 @@ T Apply(Mode mode, T x, T y, T z, T w) {
       return x != 0 || y != 0;
     case Mode::kXor:
       return (x != 0) != (y != 0);
+    case Mode::kBitNot:
+    case Mode::kBitAnd:
+    case Mode::kBitOr:
+    case Mode::kBitXor:
+    case Mode::kShiftLeft:
+    case Mode::kShiftRight:
+      if constexpr (kInteger) return Bitwise(mode, x, y);
+      break;
     case Mode::kMulAdd:
       return Add(Mul(x, y), z);
     case Mode::kClip:
@@ -181,6 +237,11 @@ void RunCast(const Call& call) {
   VisitWide(call.inputs[0].dtype, [&]<typename T>(T) { call.Write(call.Read<T>(0)); });
 }
 
+void RunBitCast(const Call& call) {
+  CopyStrided(call.inputs[0], call.args.input<std::byte>(0), call.inputs[0].strides,
+              call.args.output<std::byte>(), call.outputs[0].strides);
+}
+
 void RunBatchNorm(const Call& call) {
   const auto read = [&](int input) { return call.Read<double>(input, call.outputs[0].shape); };
   std::vector<double> x = read(0);
@@ -195,6 +256,7 @@ void RunBatchNorm(const Call& call) {
 const Register<Elemwise> kElemwise(Reference<RunElemwise>());
 const Register<ElemwiseChain> kChain(Reference<RunChain>());
 const Register<Cast> kCast(Reference<RunCast>());
+const Register<BitCast> kBitCast(Reference<RunBitCast>());
 const Register<BatchNorm> kBatchNorm(Reference<RunBatchNorm>());
 
 }  // namespace

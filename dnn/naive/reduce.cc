@@ -77,7 +77,7 @@ void RunReduce(const Call& call) {
   const auto& op = call.op.Get<Reduce>();
   const Operand& input = call.inputs[0];
   VisitWide(input.dtype, [&]<typename T>(T) {
-    const std::vector<T> x = LoadRuns<T>(call, op.ReducedAxes(input.rank()));
+    const std::vector<T> x = LoadRuns<T>(call, op.ReducedAxes(call.inputs));
     std::vector<T> y(call.outputs[0].count());
     const size_t length = x.size() / y.size();
     for (size_t i = 0; i < y.size(); ++i) {
@@ -106,6 +106,26 @@ void RunArgReduce(const Call& call) {
   });
 }
 
+void RunCumulate(const Call& call) {
+  const auto& op = call.op.Get<Cumulate>();
+  const Dims axes = {NormalizeAxis(call.Read<int64_t>(1).front(), call.inputs[0].rank())};
+  const Operand output = WithAxesLast(call.outputs[0], axes);
+  const int64_t length = output.shape.back();
+  VisitWide(output.dtype, [&]<typename T>(T) {
+    std::vector<T> x = LoadRuns<T>(call, axes);
+    for (int64_t first = 0; first < std::ssize(x); first += length) {
+      T total = op.product;
+      for (int64_t i = 0; i < length; ++i) {
+        T& element = x[first + (op.reverse ? length - 1 - i : i)];
+        const T before = total;
+        total = op.product ? Mul(total, element) : Add(total, element);
+        element = op.exclusive ? before : total;
+      }
+    }
+    Store(x, output, call.args.output<void>());
+  });
+}
+
 void RunSoftmax(const Call& call) {
   const auto& op = call.op.Get<Softmax>();
   const Dims axes = {NormalizeAxis(op.axis, call.inputs[0].rank())};
@@ -125,6 +145,7 @@ void RunSoftmax(const Call& call) {
 
 const Register<Reduce> kReduce(Reference<RunReduce>());
 const Register<ArgReduce> kArgReduce(Reference<RunArgReduce>());
+const Register<Cumulate> kCumulate(Reference<RunCumulate>());
 const Register<Softmax> kSoftmax(Reference<RunSoftmax>());
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace {
 
 using Mode = Elemwise::Mode;
 
-const RegisterOps<Elemwise, Cast, Copy, BatchNorm> kOps;
+const RegisterOps<Elemwise, Cast, BitCast, Copy, BatchNorm> kOps;
 
 Dims BroadcastAll(Operands inputs) {
   Dims shape;
@@ -24,9 +24,11 @@ DType ResultDType(Mode mode, Operands inputs) {
   if (mode == Mode::kIdentity) return dtype;
   if (Mode::kLess <= mode && mode <= Mode::kEqual) return DType::kBool;
   if (Mode::kExp <= mode && mode <= Mode::kCos) RequireFloat(dtype);
+  const bool bitwise =
+      mode == Mode::kBitNot || (Mode::kBitAnd <= mode && mode <= Mode::kShiftRight);
   const bool logical = mode == Mode::kNot || (Mode::kAnd <= mode && mode <= Mode::kXor);
-  Require(logical == (dtype == DType::kBool), EnumNames(mode)[static_cast<size_t>(mode)],
-          " does not apply to ", dtype);
+  Require(bitwise ? IsInteger(dtype) : logical == (dtype == DType::kBool),
+          EnumNames(mode)[static_cast<size_t>(mode)], " does not apply to ", dtype);
   return dtype;
 }
 
@@ -51,6 +53,11 @@ TensorType ElemwiseChain::Infer(Operands inputs) const {
   Require(!links.empty() && links.size() <= kMostLinks, "a chain cannot have ", links.size(),
           " links");
   return {dtype, BroadcastAll(inputs)};
+}
+
+TensorType BitCast::InferUnranked(Operands inputs) const {
+  Require(SizeOf(inputs[0].dtype) == SizeOf(to), inputs[0].dtype, " and ", to, " differ in width");
+  return TensorType::Unranked(to);
 }
 
 TensorType BatchNorm::Infer(Operands inputs) const {

@@ -20,14 +20,28 @@ struct Elemwise {
     kNegate,
     kFloor,
     kCeil,
-    kExp,
+    kRound,  // Halves go to the even neighbour.
+    kExp,    // From here to kCos, of floats.
     kLog,
     kSqrt,
     kReciprocal,
     kErf,
+    kExpm1,
+    kLog1p,
+    kSoftplus,  // log(1 + exp(x))
+    kAsin,
+    kAcos,
+    kAtan,
+    kSinh,
+    kCosh,
+    kAsinh,
+    kAcosh,
+    kAtanh,
+    kTan,
     kSin,
     kCos,
-    kNot,  // Of bool.
+    kNot,     // Of bool.
+    kBitNot,  // Of integers.
 
     kAdd,
     kSub,
@@ -46,6 +60,11 @@ struct Elemwise {
     kAnd,  // Of bool.
     kOr,
     kXor,
+    kBitAnd,  // Of integers.
+    kBitOr,
+    kBitXor,
+    kShiftLeft,   // A count that is negative or beyond the width shifts every bit out.
+    kShiftRight,  // Keeps the sign.
 
     kMulAdd,  // x * y + z
     kClip,    // min(max(x, y), z)
@@ -71,11 +90,14 @@ struct Elemwise {
 
 constexpr auto EnumNames(Elemwise::Mode) {
   return std::to_array<std::string_view>(
-      {"identity", "abs",        "negate",  "floor",     "ceil",       "exp",     "log",
-       "sqrt",     "reciprocal", "erf",     "sin",       "cos",        "not",     "add",
-       "sub",      "mul",        "div",     "floor_div", "mod",        "fmod",    "pow",
-       "max",      "min",        "prelu",   "less",      "less_equal", "equal",   "and",
-       "or",       "xor",        "mul_add", "clip",      "select",     "mul_add4"});
+      {"identity", "abs",  "negate",     "floor",     "ceil",       "round",      "exp",
+       "log",      "sqrt", "reciprocal", "erf",       "expm1",      "log1p",      "softplus",
+       "asin",     "acos", "atan",       "sinh",      "cosh",       "asinh",      "acosh",
+       "atanh",    "tan",  "sin",        "cos",       "not",        "bit_not",    "add",
+       "sub",      "mul",  "div",        "floor_div", "mod",        "fmod",       "pow",
+       "max",      "min",  "prelu",      "less",      "less_equal", "equal",      "and",
+       "or",       "xor",  "bit_and",    "bit_or",    "bit_xor",    "shift_left", "shift_right",
+       "mul_add",  "clip", "select",     "mul_add4"});
 }
 
 // Several Elemwise operators in a row, in one pass over memory. The inputs broadcast, and share one
@@ -108,6 +130,18 @@ struct Cast {
 
   TensorType Infer(Operands inputs) const { return {to, inputs[0].shape}; }
   TensorType InferUnranked(Operands) const { return TensorType::Unranked(to); }
+  void Reflect(auto& visit) { visit("to", to); }
+};
+
+// The same bits as another type of the same width.
+struct BitCast {
+  static constexpr std::string_view kName = "BitCast";
+  static constexpr Arity kInputs = {1, 1};
+
+  DType to = DType::kF32;
+
+  TensorType Infer(Operands inputs) const { return {InferUnranked(inputs).dtype, inputs[0].shape}; }
+  TensorType InferUnranked(Operands inputs) const;
   void Reflect(auto& visit) { visit("to", to); }
 };
 

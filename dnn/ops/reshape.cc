@@ -1,5 +1,7 @@
 #include "dnn/ops/reshape.h"
 
+#include "dnn/ops/value_inputs.h"
+
 namespace relite {
 namespace {
 
@@ -71,11 +73,13 @@ TensorType Flatten::Infer(Operands inputs) const {
 
 TensorType Squeeze::Infer(Operands inputs) const {
   const Operand& x = inputs[0];
-  if (axes.empty() && !x.is_known()) return TensorType::Unranked(x.dtype);
-  const Dims listed = NormalizeAxes(axes, x.rank());
+  const std::optional<Dims> given = KnownAxes(axes, inputs);
+  if (!given) return WithUnknownAxes(inputs, -1);
+  if (given->empty() && !x.is_known()) return TensorType::Unranked(x.dtype);
+  const Dims listed = NormalizeAxes(*given, x.rank());
   Dims shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (axes.empty() ? x.shape[axis] == 1 : listed.contains(axis)) {
+    if (listed.empty() ? x.shape[axis] == 1 : listed.contains(axis)) {
       Require(MayEqual(x.shape[axis], 1), "axis ", axis, " of ", x.type(), " is not of extent 1");
     } else {
       shape.push_back(x.shape[axis]);
@@ -86,8 +90,10 @@ TensorType Squeeze::Infer(Operands inputs) const {
 
 TensorType Unsqueeze::Infer(Operands inputs) const {
   const Operand& x = inputs[0];
-  Dims shape = Dims::Filled(x.rank() + axes.size(), 1);
-  const Dims inserted = NormalizeAxes(axes, shape.size());
+  const std::optional<Dims> given = KnownAxes(axes, inputs);
+  if (!given) return WithUnknownAxes(inputs, 1);
+  Dims shape = Dims::Filled(x.rank() + given->size(), 1);
+  const Dims inserted = NormalizeAxes(*given, shape.size());
   for (int axis = 0, source = 0; axis < shape.size(); ++axis) {
     if (!inserted.contains(axis)) shape[axis] = x.shape[source++];
   }

@@ -47,9 +47,11 @@ struct Flatten : RowMajorView {
 };
 
 // Removes axes of extent 1: those listed, or all if none is.
+// Inputs: x, and optionally a vector that takes the place of `axes`.
 struct Squeeze : RowMajorView {
   static constexpr std::string_view kName = "Squeeze";
-  static constexpr Arity kInputs = {1, 1};
+  static constexpr Arity kInputs = {1, 2};
+  static constexpr uint32_t kValueInputs = 0b10;
 
   Dims axes;
 
@@ -57,10 +59,11 @@ struct Squeeze : RowMajorView {
   void Reflect(auto& visit) { visit("axes", axes); }
 };
 
-// Inserts axes of extent 1, at places that count in the output.
+// Inserts axes of extent 1, at places that count in the output. The inputs are as for Squeeze.
 struct Unsqueeze : RowMajorView {
   static constexpr std::string_view kName = "Unsqueeze";
-  static constexpr Arity kInputs = {1, 1};
+  static constexpr Arity kInputs = {1, 2};
+  static constexpr uint32_t kValueInputs = 0b10;
 
   Dims axes;
 

@@ -64,10 +64,6 @@ ValueId NodeBuilder::Sign(ValueId x) {
   return Apply(Mode::kSelect, {Apply(Mode::kLess, {zero, x}), ScalarLike(x, 1), rest});
 }
 
-ValueId NodeBuilder::Tan(ValueId x) {
-  return Apply(Mode::kDiv, {Apply(Mode::kSin, {x}), Apply(Mode::kCos, {x})});
-}
-
 ValueId Named(Graph& graph, ValueId value, std::string_view name) {
   if (name.empty() || graph.values[value].name == name) return value;
   if (!graph.values[value].name.empty()) {

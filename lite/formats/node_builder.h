@@ -22,6 +22,8 @@ class NodeBuilder {
   NodeBuilder(Graph& graph, std::string_view name)
       : graph_(graph), name_(name.substr(0, kLongestName)) {}
 
+  const std::string& name() const { return name_; }
+
   // These return copies, because adding a node moves the graph's values.
   TensorType type(ValueId value) const { return graph_.type(value); }
   DType dtype(ValueId value) const { return graph_.type(value).dtype; }
@@ -49,7 +51,6 @@ class NodeBuilder {
   ValueId IsNan(ValueId x);
   ValueId IsInfinite(ValueId x);
   ValueId Sign(ValueId x);
-  ValueId Tan(ValueId x);
 
  private:
   // An operator with many inputs can become as many nodes, each with a copy of the name.

@@ -122,6 +122,8 @@ struct Chain {
         return floorf(x);
       case Mode::kCeil:
         return ceilf(x);
+      case Mode::kRound:
+        return rintf(x);
       case Mode::kExp:
         return expf(x);
       case Mode::kLog:
@@ -132,6 +134,30 @@ struct Chain {
         return 1 / x;
       case Mode::kErf:
         return erff(x);
+      case Mode::kExpm1:
+        return expm1f(x);
+      case Mode::kLog1p:
+        return log1pf(x);
+      case Mode::kSoftplus:
+        return Larger(x, 0) + log1pf(expf(-fabsf(x)));
+      case Mode::kAsin:
+        return asinf(x);
+      case Mode::kAcos:
+        return acosf(x);
+      case Mode::kAtan:
+        return atanf(x);
+      case Mode::kSinh:
+        return sinhf(x);
+      case Mode::kCosh:
+        return coshf(x);
+      case Mode::kAsinh:
+        return asinhf(x);
+      case Mode::kAcosh:
+        return acoshf(x);
+      case Mode::kAtanh:
+        return atanhf(x);
+      case Mode::kTan:
+        return tanf(x);
       case Mode::kSin:
         return sinf(x);
       case Mode::kCos:
@@ -172,7 +198,7 @@ struct Chain {
       case Mode::kMulAdd4:
         return fmaf(x, y, z * w);
       default:
-        return x;  // The logical modes take no floats.
+        return x;  // The logical and bitwise modes take no floats.
     }
   }
 

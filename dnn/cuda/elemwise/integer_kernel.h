@@ -44,6 +44,11 @@ struct IntegerElemwise {
     return result;
   }
 
+  RELITE_DEVICE uint64_t ShiftRight(uint64_t x, uint64_t count) const {
+    const uint64_t sign = IsNegative(x) ? kMinusOne : 0;
+    return count < 64 ? ((x ^ sign) >> count) ^ sign : sign;
+  }
+
   RELITE_DEVICE uint64_t Apply(uint64_t x, uint64_t y, uint64_t z, uint64_t w) const {
     switch (mode) {
       case Mode::kAbs:
@@ -52,6 +57,8 @@ struct IntegerElemwise {
         return 0 - x;
       case Mode::kNot:
         return x == 0;
+      case Mode::kBitNot:
+        return ~x;
       case Mode::kAdd:
         return x + y;
       case Mode::kSub:
@@ -78,11 +85,18 @@ struct IntegerElemwise {
       case Mode::kEqual:
         return x == y;
       case Mode::kAnd:
+      case Mode::kBitAnd:
         return x & y;
       case Mode::kOr:
+      case Mode::kBitOr:
         return x | y;
       case Mode::kXor:
+      case Mode::kBitXor:
         return x ^ y;
+      case Mode::kShiftLeft:
+        return y < 64 ? x << y : 0;
+      case Mode::kShiftRight:
+        return ShiftRight(x, y);
       case Mode::kMulAdd:
         return x * y + z;
       case Mode::kClip:
@@ -92,7 +106,7 @@ struct IntegerElemwise {
       case Mode::kMulAdd4:
         return x * y + z * w;
       default:
-        return x;  // Floor and ceiling, too. The other modes take no integers.
+        return x;  // Those that round, too. The other modes take no integers.
     }
   }
 

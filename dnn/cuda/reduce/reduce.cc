@@ -65,7 +65,7 @@ template <typename T>
 Kernel PrepareAs(const Problem& problem) {
   const Reduce op = ReduceOf(problem);
   const Operand& x = problem.inputs[0];
-  Runs runs = Runs::Of(x, problem.outputs[0], op.ReducedAxes(x.rank()));
+  Runs runs = Runs::Of(x, problem.outputs[0], op.ReducedAxes(problem.inputs));
   const int64_t parts = PartsOf(problem);
   const auto finishing = [&](auto body) {
     body.stores_half = std::is_same_v<T, Half>;

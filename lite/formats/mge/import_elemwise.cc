@@ -26,6 +26,7 @@ constexpr DirectMode kDirectModes[] = {
     {fb::ElemwiseMode::ERF, Mode::kErf},
     {fb::ElemwiseMode::SIN, Mode::kSin},
     {fb::ElemwiseMode::COS, Mode::kCos},
+    {fb::ElemwiseMode::TAN, Mode::kTan},
     {fb::ElemwiseMode::NOT, Mode::kNot},
     {fb::ElemwiseMode::ADD, Mode::kAdd},
     {fb::ElemwiseMode::SUB, Mode::kSub},
@@ -91,8 +92,6 @@ ValueId ComposeMode(Source& op, fb::ElemwiseMode mode) {
       return op.Apply(Mode::kMul, {x, x});
     case fb::ElemwiseMode::SIGN:
       return op.Sign(x);
-    case fb::ElemwiseMode::TAN:
-      return op.Tan(x);
     case fb::ElemwiseMode::ROUND:
       return Round(op, x);
     case fb::ElemwiseMode::FAST_TANH:

@@ -1,5 +1,5 @@
 // Element-wise arithmetic, comparisons and conversions.
-#include "lite/formats/onnx/source.h"
+#include "lite/formats/onnx/expansions.h"
 #include "lite/formats/onnx/tensors.h"
 
 namespace relite::onnx {
@@ -31,15 +31,26 @@ Outputs ImportVariadic(Source& node) {
 }
 
 Outputs ImportMean(Source& node) {
-  const ValueId sum = ImportVariadic<Mode::kAdd>(node).front();
-  const auto count = static_cast<double>(node.Inputs().size());
-  return {node.Apply(Mode::kDiv, {sum, node.ScalarLike(sum, count)})};
+  const std::vector<ValueId> inputs = node.Inputs();
+  ValueId sum = Widened(node, inputs.front());
+  for (size_t i = 1; i < inputs.size(); ++i)
+    sum = node.Apply(Mode::kAdd, {sum, Widened(node, inputs[i])});
+  const ValueId count = node.ScalarLike(sum, static_cast<double>(inputs.size()));
+  return {node.CastTo(node.dtype(inputs.front()), node.Apply(Mode::kDiv, {sum, count}))};
 }
 
 // Before opset 13, Erf also takes integers.
 Outputs ImportErf(Source& node) {
-  node.NeedFloat(node.Input(0));
-  return ImportMode<Mode::kErf>(node);
+  const ValueId x = node.Input(0);
+  if (!IsInteger(node.dtype(x))) return ImportMode<Mode::kErf>(node);
+  return {node.CastTo(node.dtype(x), node.Apply(Mode::kErf, {Widened(node, x)}))};
+}
+
+Outputs ImportBitShift(Source& node) {
+  const std::optional<std::string_view> direction = node.String("direction");
+  Require(direction.has_value(), "attribute direction is missing");
+  if (direction != "LEFT" && direction != "RIGHT") Unsupported("direction = ", Quoted(*direction));
+  return {node.Apply(direction == "LEFT" ? Mode::kShiftLeft : Mode::kShiftRight, node.Inputs())};
 }
 
 Outputs ImportMod(Source& node) {
@@ -86,14 +97,31 @@ Outputs Convert(Source& node, DType to) {
 Outputs ImportCast(Source& node) { return Convert(node, DTypeOf(node.RequiredInt("to"))); }
 Outputs ImportCastLike(Source& node) { return Convert(node, node.dtype(node.Input(1))); }
 
+Outputs ImportBitCast(Source& node) {
+  return {node.Add(BitCast{DTypeOf(node.RequiredInt("to"))}, node.Inputs())};
+}
+
 const Importers kFamily = {
     {"Abs", ImportMode<Mode::kAbs>},
+    {"Acos", ImportMode<Mode::kAcos>},
+    {"Acosh", ImportMode<Mode::kAcosh>},
     {"Add", ImportMode<Mode::kAdd>},
     {"And", ImportMode<Mode::kAnd>},
+    {"Asin", ImportMode<Mode::kAsin>},
+    {"Asinh", ImportMode<Mode::kAsinh>},
+    {"Atan", ImportMode<Mode::kAtan>},
+    {"Atanh", ImportMode<Mode::kAtanh>},
+    {"BitCast", ImportBitCast},
+    {"BitShift", ImportBitShift},
+    {"BitwiseAnd", ImportMode<Mode::kBitAnd>},
+    {"BitwiseNot", ImportMode<Mode::kBitNot>},
+    {"BitwiseOr", ImportMode<Mode::kBitOr>},
+    {"BitwiseXor", ImportMode<Mode::kBitXor>},
     {"Cast", ImportCast},
     {"CastLike", ImportCastLike},
     {"Ceil", ImportMode<Mode::kCeil>},
     {"Cos", ImportMode<Mode::kCos>},
+    {"Cosh", ImportMode<Mode::kCosh>},
     {"Div", ImportMode<Mode::kDiv>},
     {"Equal", ImportMode<Mode::kEqual>},
     {"Erf", ImportErf},
@@ -117,12 +145,15 @@ const Importers kFamily = {
     {"PRelu", ImportMode<Mode::kPRelu>},
     {"Pow", ImportPow},
     {"Reciprocal", ImportMode<Mode::kReciprocal>},
+    {"Round", ImportMode<Mode::kRound>},
     {"Sign", ImportFunction<&NodeBuilder::Sign>},
     {"Sin", ImportMode<Mode::kSin>},
+    {"Sinh", ImportMode<Mode::kSinh>},
+    {"Softplus", ImportMode<Mode::kSoftplus>},
     {"Sqrt", ImportMode<Mode::kSqrt>},
     {"Sub", ImportMode<Mode::kSub>},
     {"Sum", ImportVariadic<Mode::kAdd>},
-    {"Tan", ImportFunction<&NodeBuilder::Tan>},
+    {"Tan", ImportMode<Mode::kTan>},
     {"Where", ImportMode<Mode::kSelect>},
     {"Xor", ImportMode<Mode::kXor>},
 };

@@ -1,6 +1,6 @@
 // Reductions.
 #include "dnn/ops/reduce.h"
-#include "lite/formats/onnx/source.h"
+#include "lite/formats/onnx/expansions.h"
 
 namespace relite::onnx {
 namespace {
@@ -8,46 +8,60 @@ namespace {
 using Mode = Reduce::Mode;
 using Function = Elemwise::Mode;
 
-// The axes became an input in opset 13 for ReduceSum, and in 18 for the others.
-Reduce ReduceOf(Source& node, Mode mode, int64_t input_since = 18) {
-  Reduce reduce = {mode, node.Axes(input_since), node.Flag("keepdims", true)};
-  const bool empty_means_none = node.opset() >= input_since && node.Flag("noop_with_empty_axes");
-  if (empty_means_none && reduce.axes.empty()) reduce.first_axis = node.Rank(node.Input(0));
-  return reduce;
-}
+// Reduces values over the node's axes.
+class Reducer {
+ public:
+  // The axes became an input in opset 13 for ReduceSum, and in 18 for the others.
+  explicit Reducer(Source& node, int64_t input_since = 18)
+      : node_(node),
+        axes_(AxesOperand::Read(node, input_since)),
+        keep_dims_(node.Flag("keepdims", true)),
+        empty_means_none_(node.opset() >= input_since && node.Flag("noop_with_empty_axes")) {}
+
+  ValueId operator()(Mode mode, ValueId x, bool always_keep_dims = false) const {
+    const Reduce reduce = {.mode = mode,
+                           .keep_dims = keep_dims_ || always_keep_dims,
+                           .empty_means_none = empty_means_none_};
+    return axes_.Apply(node_, reduce, x);
+  }
+
+ private:
+  Source& node_;
+  AxesOperand axes_;
+  bool keep_dims_;
+  bool empty_means_none_;
+};
 
 template <Mode kMode, int64_t kInputSince = 18>
 Outputs ImportReduce(Source& node) {
-  return {node.Add(ReduceOf(node, kMode, kInputSince), {node.Input(0)})};
+  return {Reducer(node, kInputSince)(kMode, node.Input(0))};
 }
 
-// A function of the reduced value.
+// A function of the reduced value, which may fit the input's type where that value does not.
 template <Mode kMode, Function kFunction>
 Outputs ImportReduceThen(Source& node) {
-  node.NeedFloat(node.Input(0));
-  return {node.Apply(kFunction, ImportReduce<kMode>(node))};
+  const ValueId x = node.Input(0);
+  const ValueId reduced = Reducer(node)(kMode, Widened(node, x));
+  return {node.CastTo(node.dtype(x), node.Apply(kFunction, {reduced}))};
 }
 
 Outputs ImportReduceL1(Source& node) {
-  return {node.Add(ReduceOf(node, Mode::kSum), {node.Apply(Function::kAbs, {node.Input(0)})})};
+  return {Reducer(node)(Mode::kSum, node.Apply(Function::kAbs, {node.Input(0)}))};
 }
 
 Outputs ImportLogSumExp(Source& node) {
-  const ValueId x = node.Input(0);
-  node.NeedFloat(x);
-  const Reduce sum = ReduceOf(node, Mode::kSum);
-  Reduce max = sum;
-  max.mode = Mode::kMax;
-  max.keep_dims = true;
+  const ValueId x = Widened(node, node.Input(0));
+  const Reducer reduce(node);
   // Shifting by the maximum keeps exp from overflowing, but an infinite shift would give NaN.
-  const ValueId peak = node.Add(max, {x});
+  const ValueId peak = reduce(Mode::kMax, x, /*always_keep_dims=*/true);
   const ValueId shift =
       node.Apply(Function::kSelect, {node.IsInfinite(peak), node.ScalarLike(x, 0), peak});
   const ValueId total =
-      node.Add(sum, {node.Apply(Function::kExp, {node.Apply(Function::kSub, {x, shift})})});
+      reduce(Mode::kSum, node.Apply(Function::kExp, {node.Apply(Function::kSub, {x, shift})}));
   // The shift has one element along the reduced axes, so its sum only drops them where asked.
-  return {
-      node.Apply(Function::kAdd, {node.Apply(Function::kLog, {total}), node.Add(sum, {shift})})};
+  const ValueId y =
+      node.Apply(Function::kAdd, {node.Apply(Function::kLog, {total}), reduce(Mode::kSum, shift)});
+  return {node.CastTo(node.dtype(node.Input(0)), y)};
 }
 
 template <Mode kMode>
@@ -62,9 +76,17 @@ Outputs ImportArgReduce(Source& node) {
   return {node.Add(reduce, {node.Input(0)})};
 }
 
+template <bool kProduct>
+Outputs ImportCumulate(Source& node) {
+  const Cumulate cumulate = {kProduct, node.Flag("exclusive"), node.Flag("reverse")};
+  return {node.Add(cumulate, node.Inputs())};
+}
+
 const Importers kFamily = {
     {"ArgMax", ImportArgReduce<false>},
     {"ArgMin", ImportArgReduce<true>},
+    {"CumProd", ImportCumulate<true>},
+    {"CumSum", ImportCumulate<false>},
     {"GlobalAveragePool", ImportGlobalPool<Mode::kMean>},
     {"GlobalMaxPool", ImportGlobalPool<Mode::kMax>},
     {"ReduceL1", ImportReduceL1},

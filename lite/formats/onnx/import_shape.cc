@@ -1,7 +1,7 @@
 // Operators that read or change shapes.
 #include "dnn/ops/reduce.h"
 #include "dnn/ops/reshape.h"
-#include "lite/formats/onnx/source.h"
+#include "lite/formats/onnx/expansions.h"
 
 namespace relite::onnx {
 namespace {
@@ -26,7 +26,7 @@ Outputs ImportFlatten(Source& node) {
 
 template <typename Params>
 Outputs ImportWithAxes(Source& node) {
-  return {node.Add(Params{.axes = node.Axes(13)}, {node.Input(0)})};
+  return {AxesOperand::Read(node, 13).Apply(node, Params{}, node.Input(0))};
 }
 
 Outputs ImportTranspose(Source& node) {

@@ -108,8 +108,11 @@ std::vector<Case> OtherModeCases() {
   const Tensor specials =
       VectorOf<float>(DType::kF32, {0, 1, -1, 0.1f, -2.5f, 3, 1e6f, kInfinity, -kInfinity, kNan});
   std::vector<Case> cases;
-  for (const Mode mode : {Mode::kLog, Mode::kSin, Mode::kCos, Mode::kFloorDiv, Mode::kMod,
-                          Mode::kFmod, Mode::kPow, Mode::kLess, Mode::kLessEqual, Mode::kEqual}) {
+  for (const Mode mode :
+       {Mode::kRound, Mode::kExpm1, Mode::kLog1p, Mode::kSoftplus,  Mode::kAsin,     Mode::kAcos,
+        Mode::kAtan,  Mode::kSinh,  Mode::kCosh,  Mode::kAsinh,     Mode::kAcosh,    Mode::kAtanh,
+        Mode::kTan,   Mode::kLog,   Mode::kSin,   Mode::kCos,       Mode::kFloorDiv, Mode::kMod,
+        Mode::kFmod,  Mode::kPow,   Mode::kLess,  Mode::kLessEqual, Mode::kEqual}) {
     const Elemwise op = {mode};
     Case ordinary = {"ordinary", op, {}, {"quads"}, 1e-30};
     Case special = {"special values", op, {}, {"quads"}, 1e-30};
