@@ -65,6 +65,5 @@ int64_t relite_step_output_id(const relite_step* step, size_t index) {
 }
 
 const char* relite_step_output_name(const relite_step* step, size_t index) {
-  const int64_t id = relite_step_output_id(step, index);
-  return id != kNoValue ? step->seen.graph.values[id].name.c_str() : "";
+  return index < relite_step_output_count(step) ? step->seen.step.results[index].name : "";
 }

@@ -107,6 +107,16 @@ RELITE_API relite_status relite_attributes_set_floats(relite_attributes* attribu
 RELITE_API relite_status relite_attributes_set_string(relite_attributes* attributes,
                                                       const char* name, const char* value);
 
+/* Later versions may add kinds. */
+typedef int32_t relite_attribute_kind;
+enum { RELITE_ATTRIBUTE_INTS = 0, RELITE_ATTRIBUTE_FLOATS = 1, RELITE_ATTRIBUTE_STRING = 2 };
+
+/* Lists the attributes in the order of their names, which belong to `attributes`. Either of `name`
+ * and `kind` may be NULL. */
+RELITE_API size_t relite_attributes_count(const relite_attributes* attributes);
+RELITE_API relite_status relite_attributes_name(const relite_attributes* attributes, size_t index,
+                                                const char** name, relite_attribute_kind* kind);
+
 /* These fail if there is no such attribute of that kind. The results belong to `attributes`. */
 RELITE_API relite_status relite_attributes_get_ints(const relite_attributes* attributes,
                                                     const char* name, const int64_t** values,
@@ -243,7 +253,8 @@ RELITE_API relite_status relite_model_find_input(const relite_model* model, cons
  *   format, producer   strings
  *   inputs, outputs    [{name, dtype, shape}], with null for a free extent or rank
  *   operators          {name: count}, under the file's own names
- *   unsupported        [{name, count, reason}], with an empty reason for an unknown operator
+ *   unsupported        [{name, count, reason, domain, version}], with an empty reason for an
+ *                      unknown operator, and the ONNX operator set or else "" and 0
  *   weight_bytes       a number
  * Release the text with relite_string_destroy. */
 RELITE_API relite_status relite_inspect_file(const char* path, const relite_options* options,
@@ -289,7 +300,8 @@ RELITE_API relite_status relite_context_set_input(relite_context* context, size_
 
 /* The type that an output has with the current inputs, without running the model. It is valid
  * until the next call that changes or runs the context. Input data is read only where it decides
- * a shape, and may otherwise be NULL. */
+ * a shape, and may otherwise be NULL. In a model with control flow, or whose shapes depend on
+ * computed data, extents and ranks can be free. */
 RELITE_API relite_status relite_context_output_type(relite_context* context, size_t index,
                                                     const DLTensor** type);
 
@@ -305,7 +317,8 @@ RELITE_API relite_status relite_context_keep_outputs_on_device(relite_context* c
 
 /* The nodes that run on the CPU, between copies, because the device has no algorithm for them with
  * the current inputs. The first call plans the model, and needs input data only where it decides a
- * shape. The strings are valid until the next call that changes or runs the context. */
+ * shape. Nodes behind control flow or a computed shape are listed once a run has reached them. The
+ * strings are valid until the next call that changes or runs the context. */
 RELITE_API relite_status relite_context_cpu_node_count(relite_context* context, size_t* count);
 RELITE_API relite_status relite_context_cpu_node(relite_context* context, size_t index,
                                                  const char** name, const char** op,
@@ -352,7 +365,7 @@ RELITE_API const DLTensor* relite_step_output(const relite_step* step, size_t in
 /* The value's name in the model file, or "" if it has none. */
 RELITE_API const char* relite_step_output_name(const relite_step* step, size_t index);
 /* A number for the value that is the same in every context of the model, reference ones included,
- * or -1 for a copy that the plan added. */
+ * or -1 for a copy that the plan added and for a value inside a subgraph. */
 RELITE_API int64_t relite_step_output_id(const relite_step* step, size_t index);
 
 /* ---- One operator at a time ---- */

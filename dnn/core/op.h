@@ -9,6 +9,7 @@
 //   Reflect(visit)                 calls visit(name, field) for each parameter
 //   kValueInputs                   a bit per input whose values decide an output's shape
 //   kReadsOnlyShapes               true if no input's elements are read
+//   kIsOpaque                      true if it must not be computed ahead of a run
 //   InferUnranked(Operands)        the outputs when a rank is unknown; by default one like input 0
 //   ViewOf(Operands, output, shape) makes it a view of input 0, which needs no algorithm; nullopt
 //                                  if input 0's strides allow none and its row-major order is kept
@@ -39,6 +40,7 @@ class Op {
   Op(Params params) : self_(std::make_shared<Holder<Params>>(std::move(params))) {}
 
   std::string_view name() const { return self_->traits.name; }
+  bool is_opaque() const { return self_->traits.is_opaque; }
   bool is_view() const { return self_->traits.is_view; }
   bool reads_only_shapes() const { return self_->traits.reads_only_shapes; }
   bool IsValueInput(int index) const {
@@ -71,6 +73,7 @@ class Op {
     Arity inputs;
     uint32_t value_inputs = 0;
     bool is_view = false;
+    bool is_opaque = false;
     bool reads_only_shapes = false;
   };
 
@@ -91,6 +94,7 @@ class Op {
     explicit Holder(Params given) : params(std::move(given)) {
       traits = {.name = Params::kName, .inputs = Params::kInputs, .is_view = kIsView};
       if constexpr (requires { Params::kValueInputs; }) traits.value_inputs = Params::kValueInputs;
+      traits.is_opaque = requires { Params::kIsOpaque; };
       traits.reads_only_shapes = requires { Params::kReadsOnlyShapes; };
     }
     std::string Parameters() const override {

@@ -22,6 +22,7 @@ class CustomKernel {
 struct Custom {
   static constexpr std::string_view kName = "Custom";
   static constexpr Arity kInputs = {0, Arity::kAny};
+  static constexpr bool kIsOpaque = true;  // It may have effects or state.
 
   std::shared_ptr<const CustomKernel> kernel;
   Attributes attributes;

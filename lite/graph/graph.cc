@@ -1,7 +1,6 @@
 #include "lite/graph/graph.h"
 
 #include "dnn/naive/evaluate.h"
-#include "dnn/ops/custom.h"
 
 namespace relite {
 
@@ -37,11 +36,10 @@ ValueId Graph::AddConstant(const Tensor& tensor) {
 
 std::vector<ValueId> Graph::AddNode(const Op& op, std::vector<ValueId> node_inputs,
                                     std::string name) {
-  constexpr int64_t kSmall = 64;
   const std::vector<Operand> operands = OperandsOf(node_inputs);
   const std::vector<TensorType> types = op.Infer(operands);
   const auto is_small = [](const TensorType& type) {
-    return type.is_known() && type.count() <= kSmall;
+    return type.is_known() && type.count() <= kSmallCount;
   };
 
   std::vector<ValueId> ids;
@@ -59,6 +57,13 @@ std::vector<ValueId> Graph::AddNode(const Op& op, std::vector<ValueId> node_inpu
 
 void Graph::AddOutput(const std::string& name, ValueId value, const TensorType& declared) {
   outputs.push_back({name, value, declared});
+}
+
+std::vector<ValueId> ValuesOf(const std::vector<Port>& ports) {
+  std::vector<ValueId> ids;
+  ids.reserve(ports.size());
+  for (const Port& port : ports) ids.push_back(port.value);
+  return ids;
 }
 
 std::vector<bool> NeededNodes(const Graph& graph, const std::vector<ValueId>& wanted) {
@@ -83,8 +88,7 @@ std::vector<bool> NeededNodes(const Graph& graph, const std::vector<ValueId>& wa
 }
 
 bool CanEvaluate(const Op& op, Operands inputs) {
-  // A caller's operator may have effects or state.
-  if (op.As<Custom>()) return false;
+  if (op.is_opaque()) return false;
   return std::ranges::all_of(inputs, [&](const Operand& input) {
     return !input.present || input.value || (op.reads_only_shapes() && input.is_known());
   });

@@ -15,6 +15,9 @@ namespace relite {
 using ValueId = int32_t;
 inline constexpr ValueId kNoValue = -1;  // An optional input that is left out.
 
+// Results of up to this many elements, such as sizes, cost less to keep than to compute again.
+inline constexpr int64_t kSmallCount = 64;
+
 struct Value {
   std::string name;  // Empty unless the file names it.
   TensorType type;   // What holds for every accepted input shape.
@@ -65,6 +68,8 @@ struct Graph {
   void AddOutput(const std::string& name, ValueId value, const TensorType& declared);
   void AddOutput(const std::string& name, ValueId value) { AddOutput(name, value, type(value)); }
 };
+
+std::vector<ValueId> ValuesOf(const std::vector<Port>& ports);
 
 // Marks the nodes that `wanted` depends on. Constants need no producer.
 std::vector<bool> NeededNodes(const Graph& graph, const std::vector<ValueId>& wanted);

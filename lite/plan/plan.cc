@@ -8,8 +8,8 @@
 namespace relite {
 namespace {
 
-Step Prepare(const Schedule& schedule, const Task& task, const Handle& handle,
-             size_t first_address) {
+Step Prepare(const Program& program, const Schedule& schedule, const Task& task,
+             const Handle& handle, size_t first_address) {
   const std::vector<Operand> inputs = OperandsOf(task.inputs);
   const std::vector<Operand> outputs = OperandsOf(task.outputs);
   Step step = {.on_device = task.on_device,
@@ -19,7 +19,9 @@ Step Prepare(const Schedule& schedule, const Task& task, const Handle& handle,
                .op_name = task.op.name(),
                .algorithm = task.algorithm};
   for (size_t i = 0; i < outputs.size(); ++i) {
-    step.results.push_back({task.completes_node ? task.node->outputs[i] : kNoValue,
+    const ValueId id = task.completes_node ? task.node->outputs[i] : kNoValue;
+    step.results.push_back({program.OriginalId(id),
+                            id != kNoValue ? program.graph->values[id].name.c_str() : "",
                             outputs[i].type(), outputs[i].strides,
                             schedule.regions[task.outputs[i].region].residence.on_device});
   }
@@ -74,7 +76,8 @@ Plan::Plan(const Program& program, const Shapes& shapes, const Ports& ports, con
   std::set<Base> seen_by_device;
   steps_.reserve(schedule.tasks.size());
   for (const Task& task : schedule.tasks) {
-    steps_.push_back(Prepare(schedule, task, task.on_device ? handle : cpu, addresses_.size()));
+    steps_.push_back(
+        Prepare(program, schedule, task, task.on_device ? handle : cpu, addresses_.size()));
     const auto add_address = [&](int index, int64_t offset) {
       addresses_.push_back(nullptr);
       if (index == kNoRegion) return;

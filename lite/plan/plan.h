@@ -10,7 +10,8 @@ namespace relite {
 
 struct Step {
   struct Result {
-    ValueId id;  // kNoValue for something that the plan added.
+    ValueId id;  // In the model's graph; kNoValue for what the plan added or a subgraph made.
+    const char* name;
     TensorType type;
     Dims strides;
     bool on_device;

@@ -52,6 +52,8 @@ struct CpuNode {
   std::string name;
   std::string op;
   std::string reason;
+
+  bool operator==(const CpuNode&) const = default;
 };
 
 struct Schedule {

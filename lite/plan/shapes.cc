@@ -6,8 +6,6 @@ namespace relite {
 namespace {
 
 void InferNode(const Program& program, const Node& node, Shapes& shapes) {
-  // Results this small, such as sizes cast to float, cost less to keep than to recompute.
-  constexpr int64_t kSmall = 64;
   const std::vector<Operand> inputs = shapes.OperandsOf(node.inputs);
   const std::vector<TensorType> types = node.op.Infer(inputs);
   bool decides_shape = false;
@@ -21,7 +19,7 @@ void InferNode(const Program& program, const Node& node, Shapes& shapes) {
             ", but was expected to be ", program.graph->type(id));
     shapes.values[id] = Operand::Of(types[i]);
     decides_shape |= program.decides_shape[id];
-    small &= types[i].count() <= kSmall;
+    small &= types[i].count() <= kSmallCount;
   }
   if (!(decides_shape || small) || !CanEvaluate(node.op, inputs)) return;
   const std::vector<Tensor> results = naive::Evaluate(node.op, inputs);

@@ -19,6 +19,12 @@ struct Program {
   // Values whose elements decide a shape. Planning computes them, so those that are graph inputs
   // are part of a plan's key.
   std::vector<bool> decides_shape;
+  // By value, for a part of a model: its id in the model's graph, or kNoValue in a subgraph.
+  std::vector<ValueId> original_ids;
+
+  ValueId OriginalId(ValueId id) const {
+    return original_ids.empty() || id == kNoValue ? id : original_ids[id];
+  }
 };
 
 struct Shapes {

@@ -42,14 +42,14 @@ bool Contains(const std::byte* first, int64_t bytes, const void* address) {
 
 }  // namespace
 
-Inputs::Inputs(const Model& model, const Handle& handle)
-    : model_(model), handle_(handle), tensors_(model.inputs().size()), data_(tensors_.size()) {}
+Inputs::Inputs(const Graph& graph, const Handle& handle)
+    : graph_(graph), handle_(handle), tensors_(graph.inputs.size()), data_(tensors_.size()) {}
 
 bool Inputs::Set(size_t index, const TensorRef* tensor) {
   Require(index < tensors_.size(), "there is no input ", index, "; the count is ", tensors_.size());
-  const Port& port = model_.inputs()[index];
+  const Port& port = graph_.inputs[index];
   if (tensor != nullptr) RequireReachable(handle_, *tensor, "input", port.name);
-  if (tensor != nullptr && !MayEqual(tensor->type, model_.AcceptedType(index))) {
+  if (tensor != nullptr && !MayEqual(tensor->type, graph_.type(port.value))) {
     Fail(ErrorCode::kInvalidArgument, "input ", Quoted(port.name), " has the wrong ",
          tensor->type.dtype != port.declared.dtype ? "type" : "shape", ": expected ", port.declared,
          ", got ", tensor->type);
@@ -66,7 +66,7 @@ void Inputs::RequireComplete(const Program& program, bool with_data) const {
     const bool needs_data = with_data || program.decides_shape[IdOf(i)];
     if (tensors_[i] && (data_[i] != nullptr || !needs_data || tensors_[i]->type.count() == 0))
       continue;
-    const Port& port = model_.inputs()[i];
+    const Port& port = graph_.inputs[i];
     Fail(ErrorCode::kInvalidArgument, "input ", Quoted(port.name), " (", port.declared, ") ",
          tensors_[i] ? "has no data" : "is missing");
   }
@@ -74,7 +74,7 @@ void Inputs::RequireComplete(const Program& program, bool with_data) const {
 
 bool Inputs::AnyDecidesShape(const Program& program) const {
   return std::ranges::any_of(
-      model_.inputs(), [&](const Port& port) -> bool { return program.decides_shape[port.value]; });
+      graph_.inputs, [&](const Port& port) -> bool { return program.decides_shape[port.value]; });
 }
 
 Tensor Inputs::ValueOf(size_t index) const {
@@ -114,7 +114,7 @@ Shapes Inputs::InferShapes(const Program& program) const {
   const auto describe = [&] {
     std::vector<std::string> given;
     for (size_t i = 0; i < tensors_.size(); ++i) {
-      const Port& port = model_.inputs()[i];
+      const Port& port = graph_.inputs[i];
       if (!operands[i].present || operands[i].type() == port.declared) continue;
       given.push_back(
           StrCat(Quoted(port.name), " as ", operands[i].type(), " (declared ", port.declared, ")"));
@@ -135,7 +135,7 @@ std::vector<Residence> Inputs::Residences() const {
 const std::string* Inputs::FindOverlap(const Program& program, const TensorRef& tensor) const {
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (program.needed_values[IdOf(i)] && MayOverlap(tensor, *tensors_[i]))
-      return &model_.inputs()[i].name;
+      return &graph_.inputs[i].name;
   }
   return nullptr;
 }

@@ -6,14 +6,13 @@
 #include <vector>
 
 #include "lite/plan/schedule.h"
-#include "lite/runtime/model.h"
 #include "lite/runtime/tensor_ref.h"
 
 namespace relite {
 
 class Inputs {
  public:
-  Inputs(const Model& model, const Handle& handle);
+  Inputs(const Graph& graph, const Handle& handle);
 
   // Null unsets. Returns whether the plan may have to change.
   bool Set(size_t index, const TensorRef* tensor);
@@ -25,15 +24,16 @@ class Inputs {
   Shapes InferShapes(const Program& program) const;
   std::vector<Residence> Residences() const;
 
+  const std::vector<std::optional<TensorRef>>& tensors() const { return tensors_; }
   const std::vector<void*>& data() const { return data_; }
   // The name of an input that the program reads and that may overlap `tensor`, or null.
   const std::string* FindOverlap(const Program& program, const TensorRef& tensor) const;
 
  private:
-  ValueId IdOf(size_t index) const { return model_.inputs()[index].value; }
+  ValueId IdOf(size_t index) const { return graph_.inputs[index].value; }
   Tensor ValueOf(size_t index) const;
 
-  const Model& model_;
+  const Graph& graph_;
   const Handle& handle_;
   std::vector<std::optional<TensorRef>> tensors_;
   std::vector<void*> data_;

@@ -1,14 +1,7 @@
 #include "lite/runtime/context.h"
 
-#include "dnn/core/float_mode.h"
-#include "dnn/core/log.h"
-#include "dnn/core/tuner.h"
-
 namespace relite {
 namespace {
-
-// Enough for the batch sizes or length buckets of a server.
-constexpr size_t kMostPlans = 16;
 
 class FlagScope {
  public:
@@ -18,14 +11,6 @@ class FlagScope {
  private:
   bool& flag_;
 };
-
-void WarnOfCpuNodes(const std::vector<CpuNode>& nodes) {
-  const CpuNode& first = nodes.front();
-  Log(LogLevel::kWarning,
-      StrCat(nodes.size(), nodes.size() == 1 ? " node runs" : " nodes run",
-             " on the CPU, between copies. The first is ", first.op, " ", Quoted(first.name), ": ",
-             first.reason, ". `relite inspect --device cuda` lists them"));
-}
 
 }  // namespace
 
@@ -37,23 +22,20 @@ Handle MakeHandle(const ContextOptions& options) {
 }
 
 Context::Context(std::shared_ptr<const Model> model, const ContextOptions& options)
-    : model_(std::move(model)),
-      plan_options_(options.plan),
-      affinity_(options.affinity),
-      handle_(MakeHandle(options)),
-      arena_(std::make_shared<Arena>(options.device, options.allocator)),
-      inputs_(*model_, handle_),
-      outputs_(handle_, {}) {
-  handle_.packs = model_->packs();
+    : affinity_(options.affinity),
+      around_{std::move(model), options.plan, MakeHandle(options),
+              std::make_shared<Arena>(options.device, options.allocator)},
+      inputs_(around_.model->source(), around_.handle) {
+  around_.handle.packs = around_.model->packs();
   if (affinity_) {
     own_pool_ = std::make_unique<ThreadPool>(affinity_);
-    handle_.pool = own_pool_.get();
+    around_.handle.pool = own_pool_.get();
   }
   SelectOutputs(std::nullopt);
 }
 
 Context::~Context() {
-  if (handle_.stream) WaitQuietly(*handle_.stream, false);
+  if (around_.handle.stream) WaitQuietly(*around_.handle.stream, false);
 }
 
 void Context::RequireIdle() const {
@@ -62,181 +44,99 @@ void Context::RequireIdle() const {
 
 void Context::ShareArena(const Context& owner) {
   RequireIdle();
-  Require(owner.arena_->device() == handle_.device,
+  Require(owner.around_.arena->device() == around_.handle.device,
           "contexts on different devices cannot share an arena");
-  arena_ = owner.arena_;
+  around_.arena = owner.around_.arena;
 }
 
 void Context::SetObserver(Observer observer) {
   RequireIdle();
-  observer_ = std::move(observer);
+  around_.observer = std::move(observer);
 }
 
 void Context::SetStream(void* native) {
   RequireIdle();
-  if (native == nullptr && callers_stream_ == nullptr) return;
-  Require(handle_.stream != nullptr, "a context on the CPU has no stream");
-
-  handle_.stream->redirect(native);
-  callers_stream_ = native;
+  if (native == nullptr && !on_callers_stream_) return;
+  Require(around_.handle.stream != nullptr, "a context on the CPU has no stream");
+  around_.handle.stream->redirect(native);
+  on_callers_stream_ = native != nullptr;
 }
 
 void Context::Synchronize() {
   RequireIdle();
-  if (handle_.stream) handle_.stream->wait();
+  if (around_.handle.stream) around_.handle.stream->wait();
 }
 
 void Context::KeepOutputsOnDevice(bool enabled) {
   RequireIdle();
-  plan_is_current_ &= enabled == outputs_.keeps_on_device();
-  outputs_.KeepOnDevice(enabled);
+  pipeline_->last().KeepOutputsOnDevice(enabled);
 }
 
 void Context::SelectOutputs(const std::optional<std::vector<std::string>>& names) {
-  RequireIdle();
+  const Model& model = *around_.model;
   std::vector<ValueId> wanted;
   std::vector<std::string> labels;
   if (names) {
     labels = *names;
-    for (const std::string& name : labels) wanted.push_back(model_->FindValue(name));
+    for (const std::string& name : labels) wanted.push_back(model.FindValue(name));
   } else {
-    wanted = model_->OutputValues();
-    for (const Port& port : model_->outputs()) labels.push_back(port.name);
+    wanted = ValuesOf(model.outputs());
+    for (const Port& port : model.outputs()) labels.push_back(port.name);
   }
   Synchronize();  // An unfinished run may be using the plans and the outputs.
-  Outputs outputs(handle_, labels);
-  outputs.KeepOnDevice(outputs_.keeps_on_device());
-  if (!program_ || program_->outputs != wanted) {
-    const Form form = plan_options_.reference     ? Form::kAsLoaded
-                      : handle_.device != nullptr ? Form::kForDevice
-                                                  : Form::kForCpu;
-    Program program = model_->ProgramFor(std::move(wanted), form);
-    plans_.clear();
-    program_ = std::move(program);
+  if (pipeline_ && pipeline_->program().outputs == wanted) {
+    for (size_t i = 0; i < wanted.size(); ++i) BindOutput(i, nullptr);
+    return outputs().SetComplete(false);
   }
-  outputs_ = std::move(outputs);
-  plan_is_current_ = false;
+  const Form form = around_.options.reference          ? Form::kAsLoaded
+                    : around_.handle.device != nullptr ? Form::kForDevice
+                                                       : Form::kForCpu;
+  auto pipeline =
+      std::make_unique<Pipeline>(around_, model.ProgramFor(std::move(wanted), form), labels);
+  pipeline->last().KeepOutputsOnDevice(pipeline_ && outputs().keeps_on_device());
+  pipeline_ = std::move(pipeline);
 }
 
 void Context::SetInput(size_t index, const TensorRef* tensor) {
   RequireIdle();
-  if (inputs_.Set(index, tensor)) plan_is_current_ = false;
+  inputs_.Set(index, tensor);
 }
 
 void Context::BindOutput(size_t index, const TensorRef* tensor) {
   RequireIdle();
-  if (outputs_.Bind(index, tensor)) plan_is_current_ = false;
+  pipeline_->last().BindOutput(index, tensor);
 }
 
 TensorType Context::OutputType(size_t index) {
   RequireIdle();
-  outputs_.RequireIndex(index);
-  inputs_.RequireComplete(*program_, false);
-  if (const auto found = FindPlan(); found != plans_.end()) return found->outputs[index].type;
-  return inputs_.InferShapes(*program_).values[program_->outputs[index]].type();
-}
-
-// Plans again without any algorithm that turns a problem down. A run has not touched the inputs.
-template <typename Body>
-void Context::AvoidingRefusals(const Body& body) {
-  while (true) {
-    try {
-      return body(CurrentPlan());
-    } catch (const Refusal& refusal) {
-      std::vector<const Algorithm*>& refused = plan_options_.policy.refused;
-      if (std::ranges::find(refused, refusal.algorithm()) != refused.end()) throw;
-      Log(LogLevel::kInfo,
-          StrCat("doing without ", refusal.algorithm()->name, ": ", refusal.what()));
-      refused.push_back(refusal.algorithm());
-      handle_.stream->wait();
-      plans_.clear();
-      plan_is_current_ = false;
-    }
-  }
+  outputs().RequireIndex(index);
+  const Program& program = pipeline_->program();
+  inputs_.RequireComplete(program, false);
+  if (!pipeline_->is_one_stage()) return program.graph->type(program.outputs[index]);
+  return pipeline_->Start(inputs_.tensors())->OutputType(index);
 }
 
 const std::vector<CpuNode>& Context::CpuNodes() {
   RequireIdle();
-  inputs_.RequireComplete(*program_, false);
-  AvoidingRefusals([](const CachedPlan&) {});
-  return plans_.front().executor.plan().cpu_nodes();
-}
-
-std::list<Context::CachedPlan>::iterator Context::FindPlan() {
-  key_.clear();
-  inputs_.AppendKey(*program_, key_);
-  outputs_.AppendKey(key_);
-  return std::ranges::find(plans_, key_, &CachedPlan::key);
-}
-
-Context::CachedPlan Context::MakePlan() const {
-  const FloatMode mode(FloatMode::kStandard);
-  const Shapes shapes = inputs_.InferShapes(*program_);
-  std::vector<TensorRef> forms;
-  Ports ports = {inputs_.Residences()};
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    forms.push_back(outputs_.FormOf(i, shapes.values[program_->outputs[i]]));
-    ports.outputs.push_back(outputs_.ResidenceOf(i));
-    ports.output_strides.push_back(forms.back().strides);
-  }
-  Plan plan(*program_, shapes, ports, handle_, plan_options_);
-  if (plan_options_.policy.tuner) plan_options_.policy.tuner->Save();
-  if (LogEnabled(LogLevel::kInfo)) {
-    Log(LogLevel::kInfo, StrCat("planned ", plan.steps().size(), " steps with an arena of ",
-                                plan.arena_bytes().host + plan.arena_bytes().device, " bytes"));
-  }
-  return {key_, std::move(forms), Executor(std::move(plan))};
-}
-
-Context::CachedPlan& Context::CurrentPlan() {
-  if (plan_is_current_) return plans_.front();
-  if (const auto found = FindPlan(); found != plans_.end()) {
-    plans_.splice(plans_.begin(), plans_, found);
-  } else {
-    // An unfinished run may be using the plan that has to go.
-    if (handle_.stream) handle_.stream->wait();
-    plans_.push_front(MakePlan());
-    if (plans_.size() > kMostPlans) plans_.pop_back();
-  }
-  // Where an input's values are in the key, they can change without a call.
-  plan_is_current_ = !inputs_.AnyDecidesShape(*program_);
-  return plans_.front();
-}
-
-void Context::RunPlan(CachedPlan& current) {
-  Executor& executor = current.executor;
-  Plan& plan = executor.plan();
-  if (!plan.cpu_nodes().empty() && model_->TakeCpuNodeWarning()) WarnOfCpuNodes(plan.cpu_nodes());
-  outputs_.Place(current.outputs, *program_, inputs_);
-
-  const std::scoped_lock turn(*arena_);
-  const Stream* queue = executor.only_enqueues() ? handle_.stream.get() : nullptr;
-  plan.Bind(arena_->Reserve(plan.arena_bytes(), queue), inputs_.data(), outputs_.data());
-  const FloatMode mode(plan_options_.reference ? FloatMode::kStandard : FloatMode::kFlushDenormals);
-  try {
-    if (!executor.Execute({*program_->graph, handle_, cancelled_, observer_, mode.saved()})) return;
-    handle_.stream->mark();
-  } catch (...) {
-    // The caller is about to take its memory back.
-    if (handle_.stream) WaitQuietly(*handle_.stream, true);
-    throw;
-  }
-  if (callers_stream_ != nullptr && queue != nullptr) return arena_->SetUnfinished(handle_.stream);
-  handle_.stream->wait();
+  if (Stage* first = pipeline_->Start(inputs_.tensors())) first->EnsurePlan();
+  std::vector<CpuNode> nodes;
+  pipeline_->AppendCpuNodes(nodes);
+  // The caller may hold strings from the last call.
+  if (nodes != cpu_nodes_) cpu_nodes_ = std::move(nodes);
+  return cpu_nodes_;
 }
 
 void Context::Run() {
   RequireIdle();
   const FlagScope running(running_);
-  cancelled_.store(false, std::memory_order_relaxed);
-  outputs_.SetComplete(false);
-  inputs_.RequireComplete(*program_, true);
+  around_.cancelled.store(false, std::memory_order_relaxed);
+  outputs().SetComplete(false);
+  inputs_.RequireComplete(pipeline_->program(), true);
   if (affinity_) {
-    own_pool_->Start(handle_.threads);
+    own_pool_->Start(around_.handle.threads);
     std::exchange(affinity_, nullptr)(0);
   }
-  AvoidingRefusals([&](CachedPlan& current) { RunPlan(current); });
-  outputs_.SetComplete(true);
+  pipeline_->Run(inputs_.tensors(), on_callers_stream_);
 }
 
 }  // namespace relite

@@ -1,16 +1,12 @@
 // One caller's memory, stream and plans for a model.
 #pragma once
 
-#include <atomic>
 #include <functional>
-#include <list>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "lite/runtime/arena.h"
-#include "lite/runtime/bindings.h"
-#include "lite/runtime/executor.h"
+#include "lite/runtime/pipeline.h"
 
 namespace relite {
 
@@ -32,7 +28,7 @@ class Context {
   Context(const Context&) = delete;
   ~Context();
 
-  size_t output_count() const { return outputs_.size(); }
+  size_t output_count() const { return outputs().size(); }
 
   void ShareArena(const Context& owner);
   void SetObserver(Observer observer);
@@ -45,52 +41,32 @@ class Context {
   void SetInput(size_t index, const TensorRef* tensor);
   void BindOutput(size_t index, const TensorRef* tensor);
 
-  // With the current inputs.
+  // With the current inputs. Where shapes depend on data or on control flow, the type is what holds
+  // for every run, and the list has only the nodes that have been planned so far.
   TensorType OutputType(size_t index);
   const std::vector<CpuNode>& CpuNodes();
 
   void Run();
   void Synchronize();
-  void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
+  void Cancel() { around_.cancelled.store(true, std::memory_order_relaxed); }
 
   // Of the last run.
-  const TensorRef& Output(size_t index) const { return outputs_.Result(index); }
+  const TensorRef& Output(size_t index) const { return outputs().Result(index); }
   // Gives up the memory of Output(index).
-  Buffer TakeOutput(size_t index) { return outputs_.Take(index); }
+  Buffer TakeOutput(size_t index) { return outputs().Take(index); }
 
  private:
-  struct CachedPlan {
-    std::vector<int64_t> key;
-    std::vector<TensorRef> outputs;  // Without data.
-    Executor executor;
-  };
-
   void RequireIdle() const;
-  std::list<CachedPlan>::iterator FindPlan();
-  CachedPlan MakePlan() const;
-  CachedPlan& CurrentPlan();
-  template <typename Body>
-  void AvoidingRefusals(const Body& body);
-  void RunPlan(CachedPlan& current);
+  Outputs& outputs() const { return pipeline_->last().outputs(); }
 
-  std::shared_ptr<const Model> model_;
-  PlanOptions plan_options_;
   std::function<void(int)> affinity_;  // Until the first run has called it.
   std::unique_ptr<ThreadPool> own_pool_;
-  Handle handle_;
-  void* callers_stream_ = nullptr;
-  std::shared_ptr<Arena> arena_;
-  Observer observer_;
-
+  Surroundings around_;
   Inputs inputs_;
-  Outputs outputs_;
-  std::optional<Program> program_;
-  std::list<CachedPlan> plans_;  // The most recently used first.
-  bool plan_is_current_ = false;
-  std::vector<int64_t> key_;
-
+  std::unique_ptr<Pipeline> pipeline_;
+  std::vector<CpuNode> cpu_nodes_;
+  bool on_callers_stream_ = false;
   bool running_ = false;
-  std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace relite

@@ -63,8 +63,8 @@ void Executor::RunObserved(const Run& run) const {
     if (step.on_device) run.handle.stream->Synchronize();
     const std::chrono::duration<double> took = Clock::now() - start;
     const FloatMode mode(run.observers_float_mode);
-    run.observer({run.graph, step, run.handle.device,
-                  plan_.ArgsOf(step, run.handle).data + step.input_count, took.count()});
+    run.observer({step, run.handle.device, plan_.ArgsOf(step, run.handle).data + step.input_count,
+                  took.count()});
   }
 }
 

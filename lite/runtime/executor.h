@@ -11,7 +11,6 @@ namespace relite {
 
 // A step that has just finished.
 struct Observation {
-  const Graph& graph;
   const Step& step;
   const Device* device;
   void* const* outputs;
@@ -24,7 +23,6 @@ class Executor {
  public:
   // What one run works with.
   struct Run {
-    const Graph& graph;
     const Handle& handle;
     const std::atomic<bool>& cancelled;
     const Observer& observer;  // May be empty.
@@ -34,6 +32,7 @@ class Executor {
   explicit Executor(Plan plan);
 
   Plan& plan() { return plan_; }
+  const Plan& plan() const { return plan_; }
   bool only_enqueues() const { return segments_.size() == 1 && segments_[0].on_device; }
 
   // The plan is bound. Returns whether work is left on the stream.

@@ -4,17 +4,12 @@
 
 #include "dnn/core/float_mode.h"
 #include "dnn/core/fork_guard.h"
+#include "lite/graph/control.h"
 #include "lite/passes/optimize.h"
+#include "lite/plan/partition.h"
 
 namespace relite {
 namespace {
-
-std::vector<ValueId> ValuesOf(const std::vector<Port>& ports) {
-  std::vector<ValueId> ids;
-  ids.reserve(ports.size());
-  for (const Port& port : ports) ids.push_back(port.value);
-  return ids;
-}
 
 std::string NamesOf(const std::vector<Port>& ports) {
   constexpr size_t kMostListed = 20;
@@ -35,7 +30,7 @@ std::shared_ptr<const Graph> Optimized(const Graph& graph, const std::vector<Val
 Model::Model(Graph graph) {
   DeclareOutputShapes(graph);
   source_ = std::make_shared<const Graph>(std::move(graph));
-  optimized_ = Optimized(*source_, OutputValues());
+  optimized_ = Optimized(*source_, ValuesOf(outputs()));
 
   survives_.resize(optimized_->values.size());
   for (size_t id = 0; id < survives_.size(); ++id)
@@ -72,8 +67,6 @@ ValueId Model::FindValue(std::string_view name) const {
   return found->second;
 }
 
-std::vector<ValueId> Model::OutputValues() const { return ValuesOf(outputs()); }
-
 std::shared_ptr<const Graph> Model::OptimizedFor(std::vector<ValueId> wanted) const {
   constexpr size_t kMostVariants = 4;
   if (std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; })) return optimized_;
@@ -104,6 +97,7 @@ void DeclareOutputShapes(Graph& graph) {
   // The program only borrows the graph.
   const Program program(std::shared_ptr<const Graph>(std::shared_ptr<void>(), &graph),
                         ValuesOf(graph.outputs));
+  if (Partition(program).size() > 1) return;
   std::vector<Operand> inputs;
   for (const Port& port : graph.inputs) {
     if (!port.declared.is_known() || program.decides_shape[port.value]) return;
@@ -120,8 +114,14 @@ void DeclareOutputShapes(Graph& graph) {
 int64_t WeightBytes(const Graph& graph) {
   std::unordered_set<const std::byte*> seen;
   int64_t bytes = 0;
-  for (const Value& value : graph.values) {
-    if (value.constant && seen.insert(value.constant.data()).second) bytes += value.type.bytes();
+  for (std::vector<const Graph*> graphs = {&graph}; !graphs.empty();) {
+    const Graph& next = *graphs.back();
+    graphs.pop_back();
+    for (const Value& value : next.values) {
+      if (value.constant && seen.insert(value.constant.data()).second) bytes += value.type.bytes();
+    }
+    for (const Node& node : next.nodes)
+      std::ranges::copy(SubgraphsOf(node.op), std::back_inserter(graphs));
   }
   return bytes;
 }

@@ -23,15 +23,12 @@ class Model {
 
   const std::vector<Port>& inputs() const { return source_->inputs; }
   const std::vector<Port>& outputs() const { return source_->outputs; }
-  const TensorType& AcceptedType(size_t input) const {
-    return source_->type(inputs()[input].value);
-  }
+  const Graph& source() const { return *source_; }
   const std::shared_ptr<PackCache>& packs() const { return packs_; }
 
   size_t FindInput(std::string_view name) const;
   // An output or a named intermediate value.
   ValueId FindValue(std::string_view name) const;
-  std::vector<ValueId> OutputValues() const;
 
   Program ProgramFor(std::vector<ValueId> wanted, Form form) const;
 
