@@ -41,11 +41,13 @@ void PrintUnsupported(const Json& entries) {
   for (const Json& entry : entries) {
     // A reason is one of the library's messages, in which names are already escaped.
     const std::string reason = entry.at("reason");
+    const std::string domain = Text(entry.at("domain"));
     rows.push_back({Text(entry.at("name")), entry.at("count").dump(),
+                    domain.empty() ? "" : Format("{} opset {}", domain, entry.at("version").dump()),
                     reason.empty() ? "not implemented" : reason});
   }
   WriteLine(rows.empty() ? "\nEverything is supported." : "\nUnsupported");
-  PrintTable("<><", rows);
+  PrintTable("<><<", rows);
 }
 
 void PrintDescription(const Json& model) {

@@ -26,7 +26,11 @@ std::string Describe(ModelFile file) {
   if (file.unsupported.empty()) DeclareOutputShapes(file.graph);
   Json unsupported = Json::array();
   for (const UnsupportedOp& op : file.unsupported) {
-    unsupported.push_back({{"name", op.name}, {"count", op.count}, {"reason", op.reason}});
+    unsupported.push_back({{"name", op.name},
+                           {"count", op.count},
+                           {"reason", op.reason},
+                           {"domain", op.domain},
+                           {"version", op.version}});
   }
   const Json all = {{"format", file.format},
                     {"producer", file.producer},

@@ -5,7 +5,8 @@ namespace relite {
 void Census::WriteTo(ModelFile& file) const {
   file.operators = operators_;
   for (const auto& [key, count] : refused_) {
-    file.unsupported.push_back({key.first, key.second, count});
+    const auto& [name, reason, domain, version] = key;
+    file.unsupported.push_back({name, reason, count, domain, version});
   }
 }
 

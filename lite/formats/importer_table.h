@@ -31,6 +31,13 @@ class ImporterTable {
     return found == Entries().end() ? nullptr : found->second;
   }
 
+  // Sorted.
+  static std::vector<std::string_view> Names() {
+    std::vector<std::string_view> names;
+    for (const auto& [name, importer] : Entries()) names.push_back(name);
+    return names;
+  }
+
  private:
   static std::map<std::string_view, Importer>& Entries() {
     static auto& entries = *new std::map<std::string_view, Importer>;

@@ -21,12 +21,13 @@ ModelFile BlamingTheFile(std::string_view format, const Read& read) {
 
 std::string Describe(const UnsupportedOp& op) {
   std::string text = StrCat(Quoted(op.name), " x", op.count);
-  return op.reason.empty() ? text : StrCat(text, " (", op.reason, ")");
+  if (!op.reason.empty()) text += StrCat(" (", op.reason, ")");
+  if (!op.domain.empty()) text += StrCat(" from ", Quoted(op.domain), " opset ", op.version);
+  return text;
 }
 
-}  // namespace
-
-ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options) {
+ModelFile ReadAnyFormat(Bytes bytes, const ReadOptions& options,
+                        const std::filesystem::path* folder) {
   if (bytes.empty()) Fail(ErrorCode::kInvalidModel, "the model is empty (0 bytes)");
   // A v2 file starts with its length, which can look like another file's signature.
   if (mge::HasSignature(bytes)) {
@@ -35,7 +36,7 @@ ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options
   RefuseOtherFiles(bytes);
   // ONNX has no signature, so it comes last.
   if (onnx::MayBeModel(bytes)) {
-    return BlamingTheFile("ONNX", [&] { return onnx::Read(bytes, options); });
+    return BlamingTheFile("ONNX", [&] { return onnx::Read(bytes, options, folder); });
   }
   if (bytes.size() < mge::kSignatureSize) {
     Fail(ErrorCode::kInvalidModel, "the file is truncated or not a model: its size is only ",
@@ -45,9 +46,17 @@ ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options
        Quoted(AsText(bytes).substr(0, mge::kSignatureSize)));
 }
 
+}  // namespace
+
+ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options) {
+  return ReadAnyFormat(bytes, options, nullptr);
+}
+
 ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& options) {
+  // Of the path as given: in a model cache, the link's target has no neighbours of the right name.
+  const std::filesystem::path folder = path.parent_path();
   return InContext([&] { return Quoted(path.native()); },
-                   [&] { return ReadModel(ReadFile(path).bytes, options); });
+                   [&] { return ReadAnyFormat(ReadFile(path).bytes, options, &folder); });
 }
 
 void RequireSupported(const ModelFile& file) {

@@ -26,6 +26,9 @@ struct UnsupportedOp {
   std::string name;    // As in `ModelFile::operators`.
   std::string reason;  // Empty if the operator is not known at all.
   int64_t count = 0;
+  // The ONNX operator set, such as "ai.onnx" and 17. Empty and 0 for anything else.
+  std::string domain;
+  int64_t version = 0;
 };
 
 struct ModelFile {
@@ -41,7 +44,7 @@ struct ModelFile {
 
 // These throw kIo for a file that cannot be read, kInvalidModel for one that is damaged or no
 // model, and kUnsupported for a kind of file that Relite does not load. Unsupported operators are
-// listed in the result instead.
+// listed in the result instead. Only a model that is read from a file can have external weights.
 ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options);
 ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& options);
 

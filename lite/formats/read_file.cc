@@ -16,44 +16,42 @@ namespace {
   Fail(ErrorCode::kIo, "cannot ", action, " the file: ", std::generic_category().message(errno));
 }
 
-class OpenFile {
- public:
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  explicit OpenFile(const std::filesystem::path& path)
-      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) FailWithErrno("open");
-  }
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile() { close(descriptor_); }
-
-  int descriptor() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
-
 }  // namespace
 
-FileContents ReadFile(const std::filesystem::path& path) {
-  const OpenFile file(path);
-  struct stat status = {};
-  if (fstat(file.descriptor(), &status) != 0) FailWithErrno("examine");
-  if (S_ISDIR(status.st_mode)) Fail(ErrorCode::kIo, "this is a directory, not a model file");
-  if (!S_ISREG(status.st_mode)) Fail(ErrorCode::kIo, "this is not a regular file");
+InputFile::Descriptor::~Descriptor() {
+  if (number >= 0) close(number);
+}
 
-  const Buffer storage = AllocateHost(status.st_size);
-  int64_t size = 0;
-  while (size < status.st_size) {
-    const ssize_t got = read(file.descriptor(), storage.get() + size, status.st_size - size);
-    if (got == 0) break;  // The file shrank; the format's reader will find it truncated.
+// Without O_NONBLOCK, opening a pipe would wait for a writer.
+InputFile::InputFile(const std::filesystem::path& path)
+    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
+  if (descriptor_.number < 0) FailWithErrno("open");
+  struct stat status = {};
+  if (fstat(descriptor_.number, &status) != 0) FailWithErrno("examine");
+  if (S_ISDIR(status.st_mode)) Fail(ErrorCode::kIo, "this is a directory, not a regular file");
+  if (!S_ISREG(status.st_mode)) Fail(ErrorCode::kIo, "this is not a regular file");
+  size_ = status.st_size;
+}
+
+int64_t InputFile::ReadAt(int64_t offset, std::span<std::byte> into) const {
+  int64_t done = 0;
+  while (done < std::ssize(into)) {
+    const ssize_t got = pread(descriptor_.number, &into[done], into.size() - done, offset + done);
+    if (got == 0) break;
     if (got > 0) {
-      size += got;
+      done += got;
     } else if (errno != EINTR) {
       FailWithErrno("read");
     }
   }
-  return {storage, Bytes(storage.get(), size)};
+  return done;
+}
+
+FileContents ReadFile(const std::filesystem::path& path) {
+  const InputFile file(path);
+  const Buffer storage = AllocateHost(file.size());
+  // If the file shrinks, the format's reader will find it truncated.
+  return {storage, Bytes(storage.get(), file.ReadAt(0, std::span(storage.get(), file.size())))};
 }
 
 }  // namespace relite

@@ -1,4 +1,4 @@
-// Reads a whole file into memory. Unlike a mapping, the copy survives the file being truncated.
+// Reads files into memory. Unlike a mapping, a copy survives the file being truncated.
 #pragma once
 
 #include <filesystem>
@@ -8,12 +8,33 @@
 
 namespace relite {
 
+// A regular file, or a link to one. Throws kIo, with a message that leaves the path to the caller.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  int64_t size() const { return size_; }
+  // Returns the number of bytes read, which is less than asked for only where the file ends.
+  int64_t ReadAt(int64_t offset, std::span<std::byte> into) const;
+
+ private:
+  struct Descriptor {
+    explicit Descriptor(int opened) : number(opened) {}
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+    ~Descriptor();
+    int number;
+  };
+
+  Descriptor descriptor_;
+  int64_t size_ = 0;
+};
+
 struct FileContents {
   Buffer storage;
   Bytes bytes;
 };
 
-// Throws kIo, with a message that leaves the path to the caller.
 FileContents ReadFile(const std::filesystem::path& path);
 
 }  // namespace relite

@@ -30,6 +30,7 @@ def test_lists_everything_unsupported_at_once(cli, partly_supported):
     supported, unsupported = cli.succeeds("inspect", partly_supported).split("Unsupported\n")
     rows = [line.split()[:2] for line in unsupported.splitlines()]
     assert rows == [["example::First", "2"], ["example::Second", "1"]]
+    assert unsupported.count("example opset 1") == 2
     assert r"x\x1b[2J\x9b" in supported
 
 

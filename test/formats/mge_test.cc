@@ -61,16 +61,16 @@ TEST_P(Mge, ReadsAtAnyAlignment) {
 TEST_P(Mge, ListsEverythingUnsupported) {
   const ModelFile file = Read("refused.operators");
   EXPECT_THAT(file.unsupported,
-              ElementsAre(FieldsAre("Cumsum", "", 2), FieldsAre("Elemwise", "mode ASIN", 1),
-                          FieldsAre("TopK", "", 1)));
+              ElementsAre(Refusal("Cumsum", "", 2), Refusal("Elemwise", "mode ASIN", 1),
+                          Refusal("TopK", "", 1)));
   EXPECT_THAT(file.graph.outputs, ElementsAre(PortNamed("top"), PortNamed("inverse")));
 }
 
 TEST_P(Mge, RefusesOtherLayoutsAndTypes) {
   EXPECT_THAT(Read("refused.blocked").unsupported,
-              ElementsAre(FieldsAre("ConvBiasForward", "layout NCHW44", 1)));
+              ElementsAre(Refusal("ConvBiasForward", "layout NCHW44", 1)));
   EXPECT_THAT(Read("refused.quantized").unsupported,
-              ElementsAre(FieldsAre("TypeCvt", "element type QuantizedS8", 1)));
+              ElementsAre(Refusal("TypeCvt", "element type QuantizedS8", 1)));
 }
 
 TEST_P(Mge, RefusesAnUnknownIdByNumber) {
@@ -82,10 +82,14 @@ TEST_P(Mge, RefusesAnUnknownIdByNumber) {
   const size_t at = bytes.find(as_text(kPoolingIds[GetParam() == "v2"]));
   ASSERT_NE(at, std::string::npos);
   bytes.replace(at, sizeof(uint64_t), as_text(0x1122334455667788));
-  EXPECT_THAT(ReadBytes(bytes).unsupported, ElementsAre(FieldsAre("id 0x1122334455667788", "", 1)));
+  EXPECT_THAT(ReadBytes(bytes).unsupported, ElementsAre(Refusal("id 0x1122334455667788", "", 1)));
 }
 
 // The old header differs by 8 bytes, and leaves the number of BatchNorm's outputs to be found.
+auto Refusal(const std::string& name, const std::string& reason, int64_t count) {
+  return FieldsAre(name, reason, count, "", 0);
+}
+
 TEST(MgeOldHeader, FindsTheFormOfBatchNorm) {
   std::string bytes = Fixture("mge/network.traced_v1.mge");
   const size_t nodes = ReadBytes(bytes).graph.nodes.size();

@@ -43,7 +43,8 @@ TEST(Onnx, NamesEveryValue) {
 
 TEST(Onnx, CustomOperatorsGetTheirAttributes) {
   const std::string bytes = Fixture("onnx/custom.onnx");
-  EXPECT_THAT(ReadBytes(bytes).unsupported, ElementsAre(FieldsAre("example::Twice", "", 1)));
+  EXPECT_THAT(ReadBytes(bytes).unsupported,
+              ElementsAre(FieldsAre("example::Twice", "", 1, "example", 1)));
 
   ReadOptions options;
   options.custom_ops[{"example", "Twice"}] = std::make_shared<KeepsType>();

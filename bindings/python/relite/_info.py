@@ -20,11 +20,13 @@ class TensorDescription(TypedDict):
 
 
 class Unsupported(TypedDict):
-    """An operator that Relite cannot run, with its number of uses."""
+    """An operator that Relite cannot run, with its number of uses and its ONNX operator set."""
 
     name: str
     count: int
     reason: str
+    domain: str
+    version: int
 
 
 class Description(TypedDict):

@@ -148,4 +148,6 @@ ModelFile Read(Bytes bytes) {
   return file;
 }
 
+std::vector<std::string_view> KnownOperators() { return Importers::Names(); }
+
 }  // namespace relite::mge

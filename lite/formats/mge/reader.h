@@ -12,4 +12,7 @@ inline constexpr size_t kSignatureSize = 12;
 bool HasSignature(Bytes bytes);
 ModelFile Read(Bytes bytes);
 
+// Every operator that has an importer, sorted.
+std::vector<std::string_view> KnownOperators();
+
 }  // namespace relite::mge

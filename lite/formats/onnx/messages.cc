@@ -1,5 +1,6 @@
 #include "lite/formats/onnx/messages.h"
 
+#include <functional>
 #include <limits>
 
 #include "dnn/core/dims.h"
@@ -15,7 +16,9 @@ namespace {
 
 std::string_view Text(upb_StringView text) { return {text.data, text.size}; }
 
-std::string_view Domain(upb_StringView text) { return Text(text) == "ai.onnx" ? "" : Text(text); }
+std::string_view Domain(upb_StringView text) {
+  return Text(text) == kDefaultDomain ? "" : Text(text);
+}
 
 // A repeated field, through its generated accessor.
 template <typename Element, typename Message>
@@ -39,15 +42,31 @@ std::vector<Element> ToVector(std::span<const Element> elements) {
   return {elements.begin(), elements.end()};
 }
 
-TensorMessage ReadTensor(const onnx_TensorProto* proto) {
+using Folder = const std::filesystem::path*;
+
+// The optional checksum is not verified.
+ExternalData ReadExternalData(Folder folder, const onnx_TensorProto* proto) {
+  ExternalData external = {folder};
+  for (const onnx_StringStringEntryProto* entry : List(onnx_TensorProto_external_data, proto)) {
+    const std::string_view key = Text(onnx_StringStringEntryProto_key(entry));
+    const std::string_view value = Text(onnx_StringStringEntryProto_value(entry));
+    if (key == "location") external.location = value;
+    if (key == "offset") external.offset = value;
+    if (key == "length") external.length = value;
+  }
+  return external;
+}
+
+TensorMessage ReadTensor(Folder folder, const onnx_TensorProto* proto) {
   TensorMessage tensor = {
       .name = Text(onnx_TensorProto_name(proto)),
       .element_type = onnx_TensorProto_data_type(proto),
       .shape = List(onnx_TensorProto_dims, proto),
-      .external = onnx_TensorProto_data_location(proto) == onnx_TensorProto_EXTERNAL,
       .segmented = onnx_TensorProto_has_segment(proto),
       .data = std::as_bytes(std::span(Text(onnx_TensorProto_raw_data(proto)))),
   };
+  if (onnx_TensorProto_data_location(proto) == onnx_TensorProto_EXTERNAL)
+    tensor.external = ReadExternalData(folder, proto);
   if (!tensor.data.empty()) return tensor;
   const auto use = [&](auto field) {
     const auto elements = List(field, proto);
@@ -74,7 +93,21 @@ TensorMessage ReadTensor(const onnx_TensorProto* proto) {
   return tensor;
 }
 
-AttributeValue ReadAttributeValue(const onnx_AttributeProto* proto) {
+TensorMessage ReadSparseTensor(Folder folder, const onnx_SparseTensorProto* proto) {
+  if (proto == nullptr || !onnx_SparseTensorProto_has_values(proto) ||
+      !onnx_SparseTensorProto_has_indices(proto)) {
+    FailDamaged("a sparse tensor lacks its values or indices");
+  }
+  const TensorMessage values = ReadTensor(folder, onnx_SparseTensorProto_values(proto));
+  return {.name = values.name,
+          .element_type = values.element_type,
+          .shape = List(onnx_SparseTensorProto_dims, proto),
+          .sparse = {values, ReadTensor(folder, onnx_SparseTensorProto_indices(proto))}};
+}
+
+GraphMessage ReadGraph(Folder folder, const onnx_GraphProto* proto);
+
+AttributeValue ReadAttributeValue(Folder folder, const onnx_AttributeProto* proto) {
   switch (onnx_AttributeProto_type(proto)) {
     case onnx_AttributeProto_INT:
       return std::vector<int64_t>{onnx_AttributeProto_i(proto)};
@@ -86,32 +119,39 @@ AttributeValue ReadAttributeValue(const onnx_AttributeProto* proto) {
       return ToVector(List(onnx_AttributeProto_floats, proto));
     case onnx_AttributeProto_STRING:
       return Text(onnx_AttributeProto_s(proto));
+    case onnx_AttributeProto_STRINGS:
+      return ConvertAll(List(onnx_AttributeProto_strings, proto), Text);
     case onnx_AttributeProto_TENSOR:
       if (!onnx_AttributeProto_has_t(proto)) FailDamaged("an attribute lacks its tensor");
-      return ReadTensor(onnx_AttributeProto_t(proto));
+      return ReadTensor(folder, onnx_AttributeProto_t(proto));
+    case onnx_AttributeProto_SPARSE_TENSOR:
+      return ReadSparseTensor(folder, onnx_AttributeProto_sparse_tensor(proto));
+    case onnx_AttributeProto_GRAPH:
+      if (!onnx_AttributeProto_has_g(proto)) FailDamaged("an attribute lacks its graph");
+      return std::make_shared<const GraphMessage>(ReadGraph(folder, onnx_AttributeProto_g(proto)));
     default:
       return {};
   }
 }
 
-GraphMessage ReadGraph(const onnx_GraphProto* proto);
+AttributeMessage ReadAttribute(Folder folder, const onnx_AttributeProto* proto) {
+  AttributeMessage attribute = {.name = Text(onnx_AttributeProto_name(proto)),
+                                .reference = Text(onnx_AttributeProto_ref_attr_name(proto))};
+  if (attribute.reference.empty()) attribute.value = ReadAttributeValue(folder, proto);
+  return attribute;
+}
 
-NodeMessage ReadNode(const onnx_NodeProto* proto) {
-  NodeMessage node = {
+NodeMessage ReadNode(Folder folder, const onnx_NodeProto* proto) {
+  return {
       .name = Text(onnx_NodeProto_name(proto)),
       .domain = Domain(onnx_NodeProto_domain(proto)),
       .type = Text(onnx_NodeProto_op_type(proto)),
+      .overload = Text(onnx_NodeProto_overload(proto)),
       .inputs = ConvertAll(List(onnx_NodeProto_input, proto), Text),
       .outputs = ConvertAll(List(onnx_NodeProto_output, proto), Text),
+      .attributes =
+          ConvertAll(List(onnx_NodeProto_attribute, proto), std::bind_front(ReadAttribute, folder)),
   };
-  for (const onnx_AttributeProto* attribute : List(onnx_NodeProto_attribute, proto)) {
-    node.attributes.push_back(
-        {Text(onnx_AttributeProto_name(attribute)), ReadAttributeValue(attribute)});
-    if (onnx_AttributeProto_has_g(attribute)) {
-      node.subgraphs.push_back(ReadGraph(onnx_AttributeProto_g(attribute)));
-    }
-  }
-  return node;
 }
 
 // Some exporters write -1 for a free extent.
@@ -135,13 +175,36 @@ PortMessage ReadPort(const onnx_ValueInfoProto* proto) {
   return port;
 }
 
-GraphMessage ReadGraph(const onnx_GraphProto* proto) {
-  return {
-      .nodes = ConvertAll(List(onnx_GraphProto_node, proto), ReadNode),
-      .initializers = ConvertAll(List(onnx_GraphProto_initializer, proto), ReadTensor),
-      .has_sparse_initializers = !List(onnx_GraphProto_sparse_initializer, proto).empty(),
+GraphMessage ReadGraph(Folder folder, const onnx_GraphProto* proto) {
+  GraphMessage graph = {
+      .nodes = ConvertAll(List(onnx_GraphProto_node, proto), std::bind_front(ReadNode, folder)),
+      .initializers =
+          ConvertAll(List(onnx_GraphProto_initializer, proto), std::bind_front(ReadTensor, folder)),
       .inputs = ConvertAll(List(onnx_GraphProto_input, proto), ReadPort),
       .outputs = ConvertAll(List(onnx_GraphProto_output, proto), ReadPort),
+  };
+  for (const onnx_SparseTensorProto* sparse : List(onnx_GraphProto_sparse_initializer, proto))
+    graph.initializers.push_back(ReadSparseTensor(folder, sparse));
+  return graph;
+}
+
+Opsets ReadOpsets(std::span<const onnx_OperatorSetIdProto* const> protos) {
+  Opsets opsets;
+  for (const onnx_OperatorSetIdProto* proto : protos)
+    opsets[Domain(onnx_OperatorSetIdProto_domain(proto))] = onnx_OperatorSetIdProto_version(proto);
+  return opsets;
+}
+
+FunctionMessage ReadFunction(Folder folder, const onnx_FunctionProto* proto) {
+  const auto port_named = [](upb_StringView name) { return PortMessage{Text(name)}; };
+  return {
+      .body = {.nodes = ConvertAll(List(onnx_FunctionProto_node, proto),
+                                   std::bind_front(ReadNode, folder)),
+               .inputs = ConvertAll(List(onnx_FunctionProto_input, proto), port_named),
+               .outputs = ConvertAll(List(onnx_FunctionProto_output, proto), port_named)},
+      .opsets = ReadOpsets(List(onnx_FunctionProto_opset_import, proto)),
+      .defaults = ConvertAll(List(onnx_FunctionProto_attribute_proto, proto),
+                             std::bind_front(ReadAttribute, folder)),
   };
 }
 
@@ -179,7 +242,16 @@ bool MayBeModel(Bytes bytes) {
   return 0 < version && version < 0x80 && kLaterTags.find(text[2]) != kLaterTags.npos;
 }
 
-ModelMessage ParseModel(Bytes bytes) {
+std::vector<const GraphMessage*> SubgraphsOf(const NodeMessage& node) {
+  std::vector<const GraphMessage*> subgraphs;
+  for (const AttributeMessage& attribute : node.attributes) {
+    if (const auto* graph = std::get_if<GraphAttribute>(&attribute.value))
+      subgraphs.push_back(graph->get());
+  }
+  return subgraphs;
+}
+
+ModelMessage ParseModel(Bytes bytes, const std::filesystem::path* folder) {
   const std::shared_ptr<upb_Arena> arena(upb_Arena_New(), [](upb_Arena* made) {
     if (made != nullptr) upb_Arena_Free(made);
   });
@@ -188,12 +260,16 @@ ModelMessage ParseModel(Bytes bytes) {
   ModelMessage model = {
       .producer_name = Text(onnx_ModelProto_producer_name(proto)),
       .producer_version = Text(onnx_ModelProto_producer_version(proto)),
-      .graph = ReadGraph(onnx_ModelProto_graph(proto)),
+      .opsets = ReadOpsets(List(onnx_ModelProto_opset_import, proto)),
+      .graph = ReadGraph(folder, onnx_ModelProto_graph(proto)),
       .arena = arena,
   };
-  for (const onnx_OperatorSetIdProto* opset : List(onnx_ModelProto_opset_import, proto)) {
-    model.opsets[Domain(onnx_OperatorSetIdProto_domain(opset))] =
-        onnx_OperatorSetIdProto_version(opset);
+  for (const onnx_FunctionProto* function : List(onnx_ModelProto_functions, proto)) {
+    const std::tuple key = {Domain(onnx_FunctionProto_domain(function)),
+                            Text(onnx_FunctionProto_name(function)),
+                            Text(onnx_FunctionProto_overload(function))};
+    if (!model.functions.emplace(key, ReadFunction(folder, function)).second)
+      FailDamaged("it defines a function twice");
   }
   if (model.opsets.empty()) FailDamaged("it names no operator set");
   return model;

@@ -8,6 +8,16 @@ namespace relite::onnx {
 
 // Whether `bytes` start as a model does, however they go on.
 bool MayBeModel(Bytes bytes);
-ModelFile Read(Bytes bytes, const ReadOptions& options);
+// `folder` holds the external weights. It is null for a model that does not come from a file.
+ModelFile Read(Bytes bytes, const ReadOptions& options, const std::filesystem::path* folder);
+
+struct KnownOperator {
+  std::string_view domain;
+  std::string_view name;
+  int64_t oldest_opset;  // 1 unless its early definitions are refused.
+};
+
+// Every operator that has an importer.
+std::vector<KnownOperator> KnownOperators();
 
 }  // namespace relite::onnx

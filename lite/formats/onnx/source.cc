@@ -1,12 +1,14 @@
 #include "lite/formats/onnx/source.h"
 
+#include "lite/formats/onnx/scope.h"
 #include "lite/formats/onnx/tensors.h"
 
 namespace relite::onnx {
 
-Source::Source(Graph& graph, std::string_view name, const NodeMessage& node, int64_t opset,
+Source::Source(Scope& scope, std::string_view name, const NodeMessage& node, int64_t opset,
                std::vector<ValueId> inputs)
-    : NodeBuilder(graph, name),
+    : NodeBuilder(scope.graph(), name),
+      scope_(scope),
       node_(node),
       opset_(opset),
       inputs_(std::move(inputs)),
@@ -68,6 +70,10 @@ std::optional<std::string_view> Source::String(std::string_view name) {
   return Get<std::string_view>(name);
 }
 
+std::optional<std::vector<std::string_view>> Source::Strings(std::string_view name) {
+  return Get<std::vector<std::string_view>>(name);
+}
+
 Tensor Source::TensorAttribute(std::string_view name) {
   const std::optional<TensorMessage> tensor = Get<TensorMessage>(name);
   return tensor ? ValueOf(*tensor) : Tensor();
@@ -77,6 +83,12 @@ int64_t Source::RequiredInt(std::string_view name) {
   const std::optional<int64_t> value = Int(name);
   Require(value.has_value(), "attribute ", name, " is missing");
   return *value;
+}
+
+const GraphMessage& Source::RequiredGraph(std::string_view name) {
+  const GraphMessage* graph = Get<GraphAttribute>(name).value_or(nullptr).get();
+  Require(graph != nullptr, "attribute ", name, " is missing");
+  return *graph;
 }
 
 bool Source::Flag(std::string_view name, bool fallback) {

@@ -11,14 +11,20 @@
 
 namespace relite::onnx {
 
+class Scope;
+
 // Remembers which inputs and attributes the importer has asked for, so that none is ignored.
 class Source : public NodeBuilder {
  public:
   // Inputs that are left out are kNoValue.
-  Source(Graph& graph, std::string_view name, const NodeMessage& node, int64_t opset,
+  Source(Scope& scope, std::string_view name, const NodeMessage& node, int64_t opset,
          std::vector<ValueId> inputs);
 
+  // The version that the model or the function imports of the node's domain.
   int64_t opset() const { return opset_; }
+  // For importing the node's subgraphs.
+  Scope& scope() { return scope_; }
+  size_t input_count() const { return inputs_.size(); }
   size_t output_count() const { return node_.outputs.size(); }
   bool has_output(size_t index) const {
     return index < output_count() && !node_.outputs[index].empty();
@@ -35,9 +41,11 @@ class Source : public NodeBuilder {
   std::optional<std::vector<int64_t>> Ints(std::string_view name);
   std::optional<std::vector<float>> Floats(std::string_view name);
   std::optional<std::string_view> String(std::string_view name);
+  std::optional<std::vector<std::string_view>> Strings(std::string_view name);
   Tensor TensorAttribute(std::string_view name);
 
   int64_t RequiredInt(std::string_view name);
+  const GraphMessage& RequiredGraph(std::string_view name);
   // An integer attribute that must be 0 or 1.
   bool Flag(std::string_view name, bool fallback = false);
   // A list of integers with at most one per axis. Empty if the node lacks it.
@@ -57,6 +65,7 @@ class Source : public NodeBuilder {
   template <typename T>
   std::optional<T> GetOne(std::string_view name);
 
+  Scope& scope_;
   const NodeMessage& node_;
   int64_t opset_;
   std::vector<ValueId> inputs_;

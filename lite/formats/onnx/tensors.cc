@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "lite/formats/node_builder.h"
+#include "lite/formats/onnx/external_data.h"
 
 namespace relite::onnx {
 namespace {
@@ -16,6 +17,52 @@ constexpr ElementType kElementTypes[] = {
     "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",      "int4",       "float4e2m1",
     "float8e8m0",     "uint2",      "int2",
 };
+
+Tensor FromStored(const TensorType& type, Bytes data, int stride) {
+  const int64_t size = SizeOf(type.dtype);
+  if (stride == 0 || stride == size) return Tensor::FromBytes(type, data);
+
+  // The low bytes of each widened element come first.
+  const int64_t count = std::ssize(data) / stride;
+  std::vector<std::byte> packed(count * size);
+  for (int64_t i = 0; i < count; ++i) std::memcpy(&packed[i * size], &data[i * stride], size);
+  return Tensor::FromBytes(type, packed);
+}
+
+// Each value has either one row-major position, or a row of coordinates.
+Tensor FromSparse(const TensorType& type, const Tensor& values, const Tensor& indices) {
+  // A few bytes of a file can ask for any size.
+  constexpr int64_t kMostBytes = 1 << 30;
+  if (type.bytes() > kMostBytes) Unsupported("a sparse tensor of more than 1 GiB when dense");
+  const int64_t count = values.count();
+  const bool is_flat = indices.shape() == Dims{count};
+  Require(is_flat || indices.shape() == Dims{count, type.rank()}, "the indices ", indices.type(),
+          " do not suit ", count, " values of a sparse ", type, " tensor");
+  const Dims bounds = is_flat ? Dims{type.count()} : type.shape;
+  const std::vector<int64_t> coordinates = indices.ToInts();
+  const int64_t size = SizeOf(type.dtype);
+  Tensor dense(type);
+  std::memset(dense.data(), 0, type.bytes());
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t position = 0;
+    for (int axis = 0; axis < bounds.size(); ++axis) {
+      const int64_t index = coordinates[i * bounds.size() + axis];
+      Require(0 <= index && index < bounds[axis], "the index ", index, " lies outside ", type);
+      position = CheckedAdd(CheckedMul(position, bounds[axis]), index);
+    }
+    std::memcpy(dense.data() + position * size, values.data() + i * size, size);
+  }
+  return dense;
+}
+
+Tensor Load(const TensorMessage& tensor) {
+  if (tensor.segmented) Unsupported("a tensor stored in segments");
+  const TensorType type = {DTypeOf(tensor.element_type), Dims(tensor.shape)};
+  if (tensor.external) return ReadExternal(*tensor.external, type);
+  if (!tensor.sparse.empty())
+    return FromSparse(type, Load(tensor.sparse[0]), Load(tensor.sparse[1]));
+  return FromStored(type, tensor.data, tensor.stride);
+}
 
 }  // namespace
 
@@ -39,21 +86,8 @@ TensorType TypeOf(const PortMessage& port) {
 }
 
 Tensor ValueOf(const TensorMessage& tensor) {
-  if (tensor.external) {
-    Unsupported("weights in an external file; save the model with its weights inside it");
-  }
-  if (tensor.segmented) Unsupported("a tensor stored in segments");
-  const TensorType type = {DTypeOf(tensor.element_type), Dims(tensor.shape)};
-  const int64_t size = SizeOf(type.dtype);
-  if (tensor.stride == 0 || tensor.stride == size) return Tensor::FromBytes(type, tensor.data);
-
-  // The low bytes of each widened element come first.
-  const int64_t count = std::ssize(tensor.data) / tensor.stride;
-  std::vector<std::byte> packed(count * size);
-  for (int64_t i = 0; i < count; ++i) {
-    std::memcpy(&packed[i * size], &tensor.data[i * tensor.stride], size);
-  }
-  return Tensor::FromBytes(type, packed);
+  if (!*tensor.loaded) *tensor.loaded = Load(tensor);
+  return *tensor.loaded;
 }
 
 }  // namespace relite::onnx
