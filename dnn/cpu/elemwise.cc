@@ -14,12 +14,17 @@ constexpr int64_t kStagedElements = 256;  // Holds any tiled pattern.
 
 using Staging = std::array<std::array<float, kStagedElements>, kMostLoopOperands>;
 
+bool Selects(const Problem& problem) {
+  return problem.op.Get<Elemwise>().mode == Elemwise::Mode::kSelect;
+}
+
 class ElemwiseLoop {
  public:
   explicit ElemwiseLoop(const Problem& problem)
       : nest_(ElemwiseNest(problem.inputs, problem.outputs[0])),
         input_count_(problem.inputs.size()),
-        path_(PathOf(nest_, input_count_)),
+        selects_(Selects(problem)),
+        path_(selects_ ? ElemwisePath::kGathered : PathOf(nest_, input_count_)),
         kernel_(ElemwiseKernelFor(problem.handle.isa, problem.op.Get<Elemwise>().mode)),
         finish_(Finish::Of(problem.op.Get<Elemwise>().activation, problem.handle.isa)) {}
 
@@ -33,13 +38,14 @@ class ElemwiseLoop {
                               .out_stride = nest_.rows().strides[0],
                               .rows = block.rows,
                               .columns = block.columns};
-          for (int i = 0; i < input_count_; ++i) {
+          for (int i = selects_; i < input_count_; ++i) {
             job.inputs[i] = {args.input(i) + block.offsets[i + 1], nest_.rows().strides[i + 1],
                              ColumnStride(i + 1) == 0};
           }
           if (path_ == ElemwisePath::kRows) kernel_(job, finish_);
           if (path_ == ElemwisePath::kTiledPattern) RunTiled(job);
-          if (path_ == ElemwisePath::kGathered) RunGathered(job);
+          if (path_ == ElemwisePath::kGathered)
+            RunGathered(job, selects_ ? args.input<uint8_t>(0) + block.offsets[1] : nullptr);
         });
   }
 
@@ -74,21 +80,28 @@ class ElemwiseLoop {
     if (job.columns > 0) kernel_(job, finish_);
   }
 
-  void RunGathered(const ElemwiseRows& job) const {
+  // A selection's `condition` stands in for input 0.
+  void RunGathered(const ElemwiseRows& job, const uint8_t* condition) const {
     Staging staged;
+    const bool stages_output = ColumnStride(0) != 1;
     for (int64_t row = 0; row < job.rows; ++row) {
-      ElemwiseRows line = {.out = staged.back().data(), .rows = 1, .columns = job.columns};
-      for (int i = 0; i < input_count_; ++i) {
+      float* to = job.out + row * job.out_stride;
+      ElemwiseRows line = {
+          .out = stages_output ? staged.back().data() : to, .rows = 1, .columns = job.columns};
+      const auto stage = [&](int input, const auto* from) {
+        const int64_t stride = ColumnStride(input + 1);
+        for (int64_t column = 0; column < (stride == 0 ? 1 : job.columns); ++column)
+          staged[input][column] = from[column * stride];
+        line.inputs[input] = {staged[input].data(), 0, stride == 0};
+      };
+      if (condition != nullptr) stage(0, condition + row * nest_.rows().strides[1]);
+      for (int i = condition != nullptr; i < input_count_; ++i) {
         const float* from = job.inputs[i].data + row * job.inputs[i].row_stride;
-        const int64_t stride = ColumnStride(i + 1);
-        line.inputs[i] = {from, 0, stride == 0};
-        if (stride == 0 || stride == 1) continue;
-        for (int64_t column = 0; column < job.columns; ++column)
-          staged[i][column] = from[column * stride];
-        line.inputs[i].data = staged[i].data();
+        line.inputs[i] = {from, 0, false};
+        if (ColumnStride(i + 1) != 1) stage(i, from);
       }
       kernel_(line, finish_);
-      float* to = job.out + row * job.out_stride;
+      if (!stages_output) continue;
       for (int64_t column = 0; column < job.columns; ++column)
         to[column * ColumnStride(0)] = line.out[column];
     }
@@ -96,19 +109,30 @@ class ElemwiseLoop {
 
   LoopNest nest_;
   int input_count_;
+  bool selects_;
   ElemwisePath path_;
   ElemwiseKernel kernel_;
   Finish finish_;
 };
 
+const char* Decline(const Problem& problem) {
+  // The last input has the type of the arithmetic, since a selection's first is bool.
+  if (problem.inputs.back().dtype != DType::kF32 || problem.outputs[0].dtype != DType::kF32)
+    return "takes only float32";
+  if (problem.outputs[0].count() == 0) return "takes no empty input";
+  const Elemwise::Mode mode = problem.op.Get<Elemwise>().mode;
+  if (mode == Elemwise::Mode::kPow) {
+    const Tensor& exponent = problem.inputs[1].value;
+    if (!exponent || exponent.count() != 1 || *exponent.data<float>() != 3)
+      return "raises only to the constant power 3";
+  }
+  return ElemwiseKernelFor(problem.handle.isa, mode) != nullptr ? nullptr
+                                                                : "has no kernel for this mode";
+}
+
 const Register<Elemwise> kVectorized({
     .name = "vectorized",
-    .decline = [](const Problem& problem) -> const char* {
-      if (const char* reason = DeclineUnlessFloat32(problem)) return reason;
-      return ElemwiseKernelFor(problem.handle.isa, problem.op.Get<Elemwise>().mode) != nullptr
-                 ? nullptr
-                 : "has no kernel for this mode";
-    },
+    .decline = Decline,
     .in_place_inputs = 0b1111,
     .prepare = [](const Problem& problem) -> Kernel { return ElemwiseLoop(problem); },
 });

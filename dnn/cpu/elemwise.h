@@ -14,7 +14,8 @@ enum class ElemwisePath {
   // The innermost loop is shorter than a vector, and some inputs repeat with it: per-channel
   // values of blocked layouts or of RGB pixels. They are tiled until they fill vectors.
   kTiledPattern,
-  // An operand has gaps along the innermost loop, as when two layouts meet.
+  // An operand has gaps along the innermost loop, as when two layouts meet, or is the bool
+  // condition of a selection.
   kGathered,
 };
 

@@ -39,6 +39,8 @@ HWY_INLINE Vec Apply(Vec x, Vec y, Vec z, Vec w) {
       return hn::Mul(x, y);
     case Mode::kDiv:
       return hn::Div(x, y);
+    case Mode::kPow:
+      return hn::Mul(hn::Mul(x, x), x);
     case Mode::kMax:
       return Larger(x, y);
     case Mode::kMin:
@@ -49,6 +51,8 @@ HWY_INLINE Vec Apply(Vec x, Vec y, Vec z, Vec w) {
       return hn::MulAdd(x, y, z);
     case Mode::kClip:
       return Smaller(Larger(x, y), z);
+    case Mode::kSelect:
+      return hn::IfThenElse(hn::Eq(x, Splat(0)), z, y);
     case Mode::kMulAdd4:
       return hn::MulAdd(x, y, hn::Mul(z, w));
     default:
@@ -100,7 +104,8 @@ ElemwiseKernel ChooseAmong(Mode mode) {
 ElemwiseKernel Choose(Mode mode) {
   using enum Elemwise::Mode;
   return ChooseAmong<kIdentity, kAbs, kNegate, kFloor, kCeil, kExp, kSqrt, kReciprocal, kErf, kAdd,
-                     kSub, kMul, kDiv, kMax, kMin, kPRelu, kMulAdd, kClip, kMulAdd4>(mode);
+                     kSub, kMul, kDiv, kPow, kMax, kMin, kPRelu, kMulAdd, kClip, kSelect, kMulAdd4>(
+      mode);
 }
 
 }  // namespace

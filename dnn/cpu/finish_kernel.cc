@@ -50,6 +50,8 @@ void Activate(const Activation& activation, float* tile, int64_t rows, int64_t r
       return map([](Vec x) HWY_ATTR { return Tanh(x); });
     case Kind::kGelu:
       return map([](Vec x) HWY_ATTR { return Gelu(x); });
+    case Kind::kGeluTanh:
+      return map([](Vec x) HWY_ATTR { return GeluTanh(x); });
     case Kind::kNone:
     case Kind::kRelu:
     case Kind::kClamp:

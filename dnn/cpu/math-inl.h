@@ -79,6 +79,11 @@ HWY_INLINE Vec Erf(Vec x) {
                         hn::CopySign(hn::Sub(Splat(1), Erfc(size)), x));
 }
 
+// (1 + tanh(u)) / 2 is sigmoid(2u).
+HWY_INLINE Vec GeluTanh(Vec x) {
+  return Gated(x, hn::Mul(x, Polynomial(hn::Mul(x, x), 1.59576912f, 0.0713548163f)));
+}
+
 HWY_INLINE Vec Gelu(Vec x) {
   const Vec tail =
       hn::Mul(Splat(0.5f), Erfc(hn::Mul(hn::Abs(x), Splat(1 / std::numbers::sqrt2_v<float>))));

@@ -102,6 +102,10 @@ double Activate(const Activation& activation, double x) {
       return x * clamp(alpha * x + beta, 0, 1);
     case Kind::kTanh:
       return std::tanh(x);
+    case Kind::kGeluTanh: {
+      const double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+      return x / 2 * (1 + std::tanh(slope * (x + 0.044715 * x * x * x)));
+    }
     case Kind::kGelu:
       return x * std::erfc(-x / std::numbers::sqrt2) / 2;
   }

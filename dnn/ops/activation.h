@@ -18,7 +18,8 @@ struct Activation {
     kHardSigmoid,  // alpha * x + beta, clamped to [0, 1]
     kHardSwish,    // x * hard_sigmoid(x), with the same alpha and beta
     kTanh,
-    kGelu,  // The exact form, with erf.
+    kGelu,      // The exact form, with erf.
+    kGeluTanh,  // x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))
   };
 
   Kind kind = Kind::kNone;
@@ -37,7 +38,8 @@ struct Activation {
 
 constexpr auto EnumNames(Activation::Kind) {
   return std::to_array<std::string_view>({"none", "relu", "clamp", "leaky_relu", "sigmoid", "silu",
-                                          "hard_sigmoid", "hard_swish", "tanh", "gelu"});
+                                          "hard_sigmoid", "hard_swish", "tanh", "gelu",
+                                          "gelu_tanh"});
 }
 
 }  // namespace relite

@@ -1,9 +1,9 @@
-// Rules that find activations and move them into their producers.
+// Rules that simplify functions of one element, and move activations into their producers.
 #include <cmath>
 #include <limits>
 
-#include "dnn/naive/evaluate.h"
 #include "lite/graph/epilogue.h"
+#include "lite/passes/match.h"
 #include "lite/passes/rules.h"
 
 namespace relite {
@@ -14,19 +14,10 @@ using Mode = Elemwise::Mode;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-// The activation of a node that does nothing else.
-const Activation* LoneActivation(const Node* node) {
-  const auto* elemwise = node != nullptr ? node->op.As<Elemwise>() : nullptr;
-  return elemwise != nullptr && elemwise->mode == Mode::kIdentity ? &elemwise->activation : nullptr;
-}
-
 // The value of a one-element constant that adds no axis to `x` and is not NaN.
 std::optional<float> Bound(const Graph& graph, ValueId id, ValueId x) {
-  const Tensor constant = graph.constant(id);
-  if (!constant || constant.count() != 1 || constant.shape().size() > graph.type(x).rank())
-    return std::nullopt;
-  const float value = *naive::Compute(Cast{DType::kF32}, {constant}).data<float>();
-  return std::isnan(value) ? std::nullopt : std::optional(value);
+  const std::optional<float> value = ScalarBeside(graph, id, x);
+  return value && std::isnan(*value) ? std::nullopt : value;
 }
 
 std::optional<Activation> AsClamp(const Activation& activation) {
@@ -70,6 +61,18 @@ std::optional<Patch> BoundsToClamp(const Wiring& wiring, const Node& node) {
       Composed({Kind::kClamp, *low, *high}, elemwise->activation);
   if (!both) return std::nullopt;
   return Patch{Elemwise{Mode::kIdentity, *both}, {x}};
+}
+
+std::optional<Patch> SimplifyPower(const Wiring& wiring, const Node& node) {
+  const auto* power = node.op.As<Elemwise>();
+  if (power == nullptr || power->mode != Mode::kPow) return std::nullopt;
+  const ValueId x = node.input(0);
+  const std::optional<float> exponent = ScalarBeside(wiring.graph(), node.input(1), x);
+  if (exponent == 2) return Patch{Elemwise{Mode::kMul, power->activation}, {x, x}};
+  if (exponent == 1) return Patch{Elemwise{Mode::kIdentity, power->activation}, {x}};
+  if (exponent == 0.5f) return Patch{Elemwise{Mode::kSqrt, power->activation}, {x}};
+  if (exponent == -1) return Patch{Elemwise{Mode::kReciprocal, power->activation}, {x}};
+  return std::nullopt;
 }
 
 std::optional<Patch> GateToActivation(const Wiring& wiring, const Node& node) {

@@ -5,6 +5,7 @@
 
 #include "dnn/naive/evaluate.h"
 #include "dnn/ops/reshape.h"
+#include "lite/graph/control.h"
 #include "lite/passes/rules.h"
 
 namespace relite {
@@ -30,6 +31,14 @@ void DropUnreadConstants(Graph& graph, const std::vector<ValueId>& wanted) {
   }
   for (size_t id = 0; id < read.size(); ++id) {
     if (!read[id]) graph.values[id].constant = {};
+  }
+}
+
+void RewriteSubgraphs(Graph& graph, Graph (*rewrite)(Graph, const std::vector<ValueId>&)) {
+  for (Node& node : graph.nodes) {
+    node.op = WithSubgraphs(node.op, [&](const Graph& subgraph) {
+      return rewrite(subgraph, ValuesOf(subgraph.outputs));
+    });
   }
 }
 
@@ -76,11 +85,18 @@ void FoldConstants(Graph& graph) {
 Graph Optimize(Graph graph, const std::vector<ValueId>& wanted) {
   BypassIdentities(graph);
   DropUnneededNodes(graph, wanted);
+  RewriteSubgraphs(graph, Optimize);
   FoldConstants(graph);
   DropUnneededNodes(graph, wanted);
 
-  constexpr std::array<Rule, 6> kRules = {BatchNormToMulAdd, BoundsToClamp, GateToActivation,
-                                          FoldAffine,        FuseResidual,  FuseActivation};
+  // These come first, since the other rules would take their patterns apart.
+  constexpr std::array<Rule, 3> kPatterns = {FindLayerNorm, FoldIntoLayerNorm, FindGelu};
+  ApplyRules(graph, wanted, kPatterns);
+  DropUnneededNodes(graph, wanted);
+
+  constexpr std::array<Rule, 7> kRules = {BatchNormToMulAdd, SimplifyPower, BoundsToClamp,
+                                          GateToActivation,  FoldAffine,    FuseResidual,
+                                          FuseActivation};
   ApplyRules(graph, wanted, kRules);
   DropUnneededNodes(graph, wanted);
   DropUnreadConstants(graph, wanted);
@@ -88,6 +104,7 @@ Graph Optimize(Graph graph, const std::vector<ValueId>& wanted) {
 }
 
 Graph FuseChains(Graph graph, const std::vector<ValueId>& wanted) {
+  RewriteSubgraphs(graph, FuseChains);
   ApplyRules(graph, wanted, std::array<Rule, 1>{ExtendChain});
   DropUnneededNodes(graph, wanted);
   return graph;

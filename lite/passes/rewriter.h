@@ -35,6 +35,8 @@ class Wiring {
 
   const Graph& graph() const { return graph_; }
   const Node* Producer(ValueId id) const;
+  // Each input that names the value counts, and so does the model's caller.
+  int64_t ReaderCount(ValueId id) const { return readers_[id]; }
   // Null if the value has a second reader, which may be the model's caller.
   const Node* ExclusiveProducer(ValueId id) const {
     return readers_[id] == 1 ? Producer(id) : nullptr;

@@ -5,6 +5,18 @@
 
 namespace relite {
 
+// (x - mean) / sqrt(variance + epsilon) over the last axes becomes a LayerNorm.
+std::optional<Patch> FindLayerNorm(const Wiring& wiring, const Node& node);
+
+// A constant factor and then a constant addend become a LayerNorm's scale and bias.
+std::optional<Patch> FoldIntoLayerNorm(const Wiring& wiring, const Node& node);
+
+// x / 2 * (1 + erf(x / sqrt(2))), or its approximation by tanh, becomes one activation.
+std::optional<Patch> FindGelu(const Wiring& wiring, const Node& node);
+
+// A power of 2, 1, 0.5 or -1 becomes a cheaper mode. The root of -infinity is then NaN.
+std::optional<Patch> SimplifyPower(const Wiring& wiring, const Node& node);
+
 // A BatchNorm with constant statistics becomes x * a + b.
 std::optional<Patch> BatchNormToMulAdd(const Wiring& wiring, const Node& node);
 

@@ -20,6 +20,9 @@ constexpr auto kFamilies = std::to_array<Family>({{"Conv", ConvCases},
                                                   {"Copy", CopyCases},
                                                   {"Pool", PoolCases},
                                                   {"Reduce", ReduceCases},
+                                                  {"LayerNorm", LayerNormCases},
+                                                  {"Gather", GatherCases},
+                                                  {"Cast", CastCases},
                                                   {"Softmax", SoftmaxCases}});
 
 class Algorithms : public testing::TestWithParam<std::tuple<Family, Isa>> {};

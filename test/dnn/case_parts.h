@@ -24,6 +24,7 @@ inline constexpr auto kActivations = std::to_array<Activation>({
     {Activation::Kind::kHardSwish, 1.0f / 6, 0.5f},
     {Activation::Kind::kTanh},
     {Activation::Kind::kGelu},
+    {Activation::Kind::kGeluTanh},
 });
 
 inline Activation AnyActivation(Random& random) {

@@ -50,5 +50,8 @@ std::vector<Case> CopyCases();
 std::vector<Case> PoolCases();
 std::vector<Case> ReduceCases();
 std::vector<Case> SoftmaxCases();
+std::vector<Case> LayerNormCases();
+std::vector<Case> GatherCases();
+std::vector<Case> CastCases();
 
 }  // namespace relite::test

@@ -110,6 +110,26 @@ std::vector<Case> ElemwiseCases() {
     add(name + ", four inputs", {Mode::kMulAdd4}, {full(), part(), part(), full()}, 1);
   }
   for (int i = 0; i < 120; ++i) cases.push_back(RandomBroadcast(random, i));
+
+  const Input three = Constant(random.Floats({}, 3, 3));
+  add("cube", {Mode::kPow}, {{Sweep(-9, 9)}, three}, kTiny);
+  add("cube of special values", {Mode::kPow}, {{Specials(0, 1)}, three}, kTiny);
+
+  const auto mask = [&](const Dims& shape) {
+    const Tensor tensor({DType::kBool, shape});
+    std::generate_n(tensor.data<uint8_t>(), tensor.count(),
+                    [&] { return random.Pick<uint8_t>({0, 0, 1, 200}); });
+    return Input{tensor};
+  };
+  const Dims scores = {2, 3, 9, 301};
+  for (const Dims& shape : {scores, Dims{9, 301}, Dims{2, 1, 9, 1}, Dims{}}) {
+    add("selection", {Mode::kSelect}, {mask(shape), {random.Floats(scores)}, {random.Floats({})}},
+        kTiny);
+    add("selection among layouts", {Mode::kSelect, {Activation::Kind::kRelu}},
+        {mask(shape), {random.Floats({301})}, {random.Floats(scores), false, nhwc}}, kTiny);
+  }
+  add("selection of special values", {Mode::kSelect},
+      {mask({5, 1, 1}), {Specials(1, 3)}, {Specials(2, 3)}}, kTiny);
   return cases;
 }
 

@@ -1,6 +1,9 @@
 #include "test/lite/net.h"
 
+#include <array>
 #include <cmath>
+#include <numbers>
+#include <utility>
 
 #include "dnn/ops/custom.h"
 #include "dnn/ops/reshape.h"
@@ -39,6 +42,29 @@ ValueId Net::Convolve(ValueId x, int64_t in, int64_t out, int64_t size, int64_t 
 ValueId Net::Normalize(ValueId x, int64_t channels) {
   const Dims shape = {channels, 1, 1};
   return Add(BatchNorm{}, {x, Floats(shape), Floats(shape), Floats(shape), Floats(shape, 0.5f, 2)});
+}
+
+ValueId Net::Standardize(ValueId x, const Dims& axes) {
+  const Reduce mean = {Reduce::Mode::kMean, axes};
+  const ValueId difference = Apply(Mode::kSub, {x, Add(mean, {x})});
+  const ValueId variance = Add(mean, {Apply(Mode::kPow, {difference, Scalar(2)})});
+  // A large epsilon, since dividing by a small spread would magnify the input's rounding.
+  const ValueId spread = Apply(Mode::kSqrt, {Apply(Mode::kAdd, {variance, Scalar(0.25f)})});
+  return Apply(Mode::kDiv, {difference, spread});
+}
+
+ValueId Net::Gelu(ValueId x, int64_t order) {
+  const auto choose = [&](int64_t ways) { return std::exchange(order, order / ways) % ways; };
+  const auto either_way = [&](Mode mode, ValueId a, ValueId b) {
+    return choose(2) == 0 ? Apply(mode, {a, b}) : Apply(mode, {b, a});
+  };
+  const float root = std::numbers::sqrt2_v<float>;
+  const ValueId argument = choose(2) == 0 ? Apply(Mode::kDiv, {x, Scalar(root)})
+                                          : either_way(Mode::kMul, x, Scalar(1 / root));
+  std::array factors = {x, either_way(Mode::kAdd, Apply(Mode::kErf, {argument}), Scalar(1)),
+                        Scalar(0.5f)};
+  std::ranges::rotate(factors, factors.begin() + choose(3));
+  return either_way(Mode::kMul, either_way(Mode::kMul, factors[0], factors[1]), factors[2]);
 }
 
 ValueId Net::Shuffle(ValueId x, const Dims& shape, int64_t groups) {

@@ -39,6 +39,10 @@ class Net {
   // Keeps the height and width.
   ValueId Convolve(ValueId x, int64_t in, int64_t out, int64_t size = 1, int64_t groups = 1);
   ValueId Normalize(ValueId x, int64_t channels);
+  // The two as exporters spell them out. GELU's factors come in one of kGeluOrders orders.
+  ValueId Standardize(ValueId x, const Dims& axes = {-1});
+  ValueId Gelu(ValueId x, int64_t order = 0);
+  static constexpr int64_t kGeluOrders = 96;
   ValueId Shuffle(ValueId x, const Dims& shape, int64_t groups);
 
   // 2 * x by a custom operator, which no device can run.

@@ -46,7 +46,22 @@ class Grower {
     const int64_t channels = x.shape[1];
     Dims shape = x.shape;
     const int axis = random_.Pick({0, 1, 1, 1, 2, 3});
-    switch (random_.Int(0, 17)) {
+    switch (random_.Int(0, 19)) {
+      case 18: {
+        // Only some of these axes make a layer normalization, and only some shapes its scale.
+        const Dims axes = random_.Pick<Dims>({{-1}, {3}, {2, 3}, {1}, {1, 3}});
+        ValueId y = net_.Standardize(x.id, axes);
+        for (int64_t more = random_.Int(0, 3); more > 0; --more) {
+          if (random_.Int(0, 4) == 0) images_.push_back({y, shape});
+          const Dims affine =
+              random_.Pick<Dims>({{shape[3]}, {1, shape[3]}, shape.Sub(2, 4), {channels, 1, 1}});
+          y = net_.Apply(random_.Pick({Mode::kMul, Mode::kAdd}), {y, net_.Floats(affine)});
+        }
+        return {y, shape};
+      }
+      case 19:
+        if (random_.Flip()) return {net_.Gelu(x.id, random_.Int(0, Net::kGeluOrders - 1)), shape};
+        return {net_.Apply(Mode::kMul, {x.id, net_.Apply(Mode::kErf, {Like(x, -1).id})}), shape};
       case 16:
         return {net_.Apply(Mode::kMulAdd, {net_.Apply(Mode::kAbs, {x.id}),
                                            net_.Floats({channels, 1, 1}), Like(x, -1).id}),

@@ -24,12 +24,14 @@ struct Activate {
     kHardSigmoid,
     kHardSwish,
     kTanh,
-    kGelu
+    kGelu,
+    kGeluTanh
   };
 
   template <typename Activation>
   static Activate Of(const Activation& activation) {
-    static_assert(static_cast<int>(Activation::Kind::kGelu) == static_cast<int>(Kind::kGelu));
+    static_assert(static_cast<int>(Activation::Kind::kGeluTanh) ==
+                  static_cast<int>(Kind::kGeluTanh));
     return {static_cast<Kind>(activation.kind), activation.alpha, activation.beta};
   }
 
@@ -55,6 +57,8 @@ struct Activate {
         return tanhf(x);
       case Kind::kGelu:
         return 0.5f * x * erfcf(x * -0.70710678f);
+      case Kind::kGeluTanh:  // (1 + tanh(u)) / 2 is sigmoid(2u).
+        return x / (1 + expf(-x * (1.59576912f + 0.0713548163f * x * x)));
     }
     return x;
   }
