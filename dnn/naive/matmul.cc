@@ -38,7 +38,40 @@ void Run(const Call& call) {
   VisitWide(call.inputs[0].dtype, [&]<typename T>(T) { RunAs<T>(call); });
 }
 
+// Gaussian elimination with partial pivoting, which overwrites the matrix.
+double Eliminate(double* matrix, int64_t size) {
+  const auto row = [&](int64_t index) { return std::span(matrix + index * size, size); };
+  double product = 1;
+  for (int64_t step = 0; step < size; ++step) {
+    int64_t pivot = step;
+    for (int64_t i = step + 1; i < size; ++i) {
+      if (std::abs(row(i)[step]) > std::abs(row(pivot)[step]) || std::isnan(row(i)[step]))
+        pivot = i;
+    }
+    if (pivot != step) {
+      std::ranges::swap_ranges(row(pivot), row(step));
+      product = -product;
+    }
+    if (row(step)[step] == 0) return 0;
+    product *= row(step)[step];
+    for (int64_t i = step + 1; i < size; ++i) {
+      const double factor = row(i)[step] / row(step)[step];
+      for (int64_t j = step + 1; j < size; ++j) row(i)[j] -= factor * row(step)[j];
+    }
+  }
+  return product;
+}
+
+void RunDeterminant(const Call& call) {
+  const int64_t size = call.inputs[0].shape.back();
+  std::vector<double> x = call.Read<double>(0);
+  std::vector<double> y(call.outputs[0].count());
+  for (size_t i = 0; i < y.size(); ++i) y[i] = Eliminate(x.data() + i * size * size, size);
+  call.Write(y);
+}
+
 const Register<MatMul> kMatMul(Reference<Run>());
+const Register<Determinant> kDeterminant(Reference<RunDeterminant>());
 
 }  // namespace
 }  // namespace relite::naive

@@ -39,6 +39,25 @@ void RunGroupNorm(const Call& call) {
   Normalize(call, shape[1] / norm.GroupCount(shape[1]) * pixels, pixels, norm.epsilon);
 }
 
+void RunLocalResponseNorm(const Call& call) {
+  const auto& norm = call.op.Get<LocalResponseNorm>();
+  const Dims& shape = call.inputs[0].shape;
+  const int64_t pixels = ElementCount(shape.Sub(2, shape.size()));
+  const std::vector<double> x = call.Read<double>(0);
+  std::vector<double> y(x.size());
+  for (int64_t i = 0; i < std::ssize(x); ++i) {
+    const int64_t channel = i / pixels % shape[1];
+    const int64_t before = std::min(channel, (norm.size - 1) / 2);
+    const int64_t after = std::min(shape[1] - 1 - channel, norm.size / 2);
+    double squares = 0;
+    for (int64_t j = i - before * pixels; j <= i + after * pixels; j += pixels)
+      squares += x[j] * x[j];
+    y[i] = x[i] / std::pow(norm.bias + norm.alpha * squares / norm.size, double{norm.beta});
+  }
+  call.Write(y);
+}
+
+const Register<LocalResponseNorm> kLocalResponseNorm(Reference<RunLocalResponseNorm>());
 const Register<LayerNorm> kLayerNorm(Reference<RunLayerNorm>());
 const Register<GroupNorm> kGroupNorm(Reference<RunGroupNorm>());
 

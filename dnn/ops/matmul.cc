@@ -3,7 +3,7 @@
 namespace relite {
 namespace {
 
-const RegisterOps<MatMul> kOps;
+const RegisterOps<MatMul, Determinant> kOps;
 
 Operand Oriented(Operand factor, bool transposed) {
   Require(factor.rank() >= 2, "a factor must have rank 2 or more, got ", factor.type());
@@ -31,6 +31,14 @@ TensorType MatMul::Infer(Operands inputs) const {
   shape.push_back(a[a.size() - 2]);
   shape.push_back(b.back());
   return InferEpilogue(inputs, {dtype, shape}, b.back(), activation);
+}
+
+TensorType Determinant::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  RequireFloat(x.dtype);
+  Require(x.rank() >= 2 && MayEqual(x.shape[x.rank() - 2], x.shape.back()),
+          "expected square matrices, got ", x.type());
+  return {x.dtype, x.shape.Sub(0, x.rank() - 2)};
 }
 
 double MatMul::Flops(Operands inputs, Operands outputs) const {

@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix products and determinants.
 #pragma once
 
 #include "dnn/core/op.h"
@@ -28,6 +28,14 @@ struct MatMul {
     visit("transpose_b", transpose_b);
     activation.Reflect(visit);
   }
+};
+
+// The determinant of each square matrix in the last two axes.
+struct Determinant {
+  static constexpr std::string_view kName = "Determinant";
+  static constexpr Arity kInputs = {1, 1};
+
+  TensorType Infer(Operands inputs) const;
 };
 
 }  // namespace relite

@@ -5,7 +5,7 @@
 namespace relite {
 namespace {
 
-const RegisterOps<LayerNorm, GroupNorm> kOps;
+const RegisterOps<LayerNorm, GroupNorm, LocalResponseNorm> kOps;
 
 TensorType InferNormalized(Operands inputs, const Dims& affine_shape, float epsilon) {
   const TensorType affine = {CommonDType(inputs), affine_shape};
@@ -33,6 +33,14 @@ TensorType GroupNorm::Infer(Operands inputs) const {
   Require(groups == 0 || (groups > 0 && (channels == kUnknown || channels % groups == 0)),
           "the channels of ", x.type(), " do not divide into ", groups, " groups");
   return InferNormalized(inputs, {channels}, epsilon);
+}
+
+TensorType LocalResponseNorm::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  RequireFloat(x.dtype);
+  Require(x.rank() >= 2, "expected an input of rank 2 or more, got ", x.type());
+  Require(size > 0, "size cannot be ", size);
+  return x;
 }
 
 }  // namespace relite

@@ -40,4 +40,25 @@ struct GroupNorm {
   }
 };
 
+// Unlike the others, x / (bias + alpha * m) ^ beta for x (N, C, ...), where m is the mean square
+// of `size` neighbouring channels. Those past either end count as 0.
+struct LocalResponseNorm {
+  static constexpr std::string_view kName = "LocalResponseNorm";
+  static constexpr Arity kInputs = {1, 1};
+
+  int64_t size = 1;  // An even window reaches further toward the later channels.
+  float alpha = 1e-4f;
+  float beta = 0.75f;
+  float bias = 1;
+
+  TensorType Infer(Operands inputs) const;
+
+  void Reflect(auto& visit) {
+    visit("size", size);
+    visit("alpha", alpha);
+    visit("beta", beta);
+    visit("bias", bias);
+  }
+};
+
 }  // namespace relite

@@ -5,7 +5,9 @@
 namespace relite {
 namespace {
 
-const RegisterOps<Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Broadcast, Shape> kOps;
+const RegisterOps<Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Diagonal, Broadcast,
+                  Shape>
+    kOps;
 
 // The output of an operator whose shape operand has no value yet.
 TensorType WithUnknownExtents(DType dtype, const Operand& shape) {
@@ -23,6 +25,13 @@ Dims Permuted(const Dims& dims, const Dims& order) {
   const Dims axes = NormalizeAxes(order, dims.size());
   for (int i = 0; i < dims.size(); ++i) result[i] = dims[axes[i]];
   return result;
+}
+
+Dims Without(const Dims& dims, int64_t axis) {
+  Dims rest = dims;
+  std::shift_left(rest.begin() + axis, rest.end(), 1);
+  rest.pop_back();
+  return rest;
 }
 
 }  // namespace
@@ -106,6 +115,21 @@ TensorType Transpose::Infer(Operands inputs) const {
 
 std::optional<View> Transpose::ViewOf(Operands inputs, int, const Dims&) const {
   return View{0, Permuted(inputs[0].strides, order)};
+}
+
+TensorType Diagonal::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  const Dims pair = NormalizeAxes(axes, x.rank());
+  Require(pair.size() == 2 && MayEqual(x.shape[pair[0]], x.shape[pair[1]]), "axes ", axes, " of ",
+          x.type(), " have no diagonal");
+  return {x.dtype, Without(x.shape, pair[1])};
+}
+
+std::optional<View> Diagonal::ViewOf(Operands inputs, int, const Dims&) const {
+  const Dims pair = NormalizeAxes(axes, inputs[0].rank());
+  Dims strides = inputs[0].strides;
+  strides[pair[0]] += strides[pair[1]];
+  return View{0, Without(strides, pair[1])};
 }
 
 TensorType Broadcast::Infer(Operands inputs) const {

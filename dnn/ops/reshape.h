@@ -1,4 +1,4 @@
-// Views that keep every element and change how the axes see them.
+// Views that change how the axes see the elements.
 #pragma once
 
 #include "dnn/core/op.h"
@@ -81,6 +81,18 @@ struct Transpose {
   TensorType Infer(Operands inputs) const;
   std::optional<View> ViewOf(Operands inputs, int output, const Dims& shape) const;
   void Reflect(auto& visit) { visit("order", order); }
+};
+
+// The elements whose indices agree on two axes. The second of them goes.
+struct Diagonal {
+  static constexpr std::string_view kName = "Diagonal";
+  static constexpr Arity kInputs = {1, 1};
+
+  Dims axes = {0, 1};
+
+  TensorType Infer(Operands inputs) const;
+  std::optional<View> ViewOf(Operands inputs, int output, const Dims& shape) const;
+  void Reflect(auto& visit) { visit("axes", axes); }
 };
 
 // Inputs: x, and a shape as a vector. The two shapes broadcast.

@@ -1,9 +1,8 @@
 // Activation functions.
 #include <cmath>
 #include <limits>
-#include <numbers>
 
-#include "lite/formats/onnx/source.h"
+#include "lite/formats/onnx/expansions.h"
 
 namespace relite::onnx {
 namespace {
@@ -30,15 +29,11 @@ Outputs ImportHardSwish(Source& node) {
   return {node.Activate({Kind::kHardSwish, 1.0f / 6, 0.5f}, node.Input(0))};
 }
 
-ValueId Scale(Source& node, ValueId x, double factor) {
-  return factor == 1 ? x : node.Apply(Mode::kMul, {x, node.ScalarLike(x, factor)});
-}
-
 Outputs ImportSwish(Source& node) {
   const ValueId x = node.Input(0);
   const float alpha = node.Float("alpha").value_or(1);
   if (alpha == 1) return {node.Activate({Kind::kSilu}, x)};
-  return {node.Apply(Mode::kMul, {x, node.Activate({Kind::kSigmoid}, Scale(node, x, alpha))})};
+  return {node.Apply(Mode::kMul, {x, node.Activate({Kind::kSigmoid}, Scaled(node, x, alpha))})};
 }
 
 Outputs ImportGelu(Source& node) {
@@ -46,29 +41,50 @@ Outputs ImportGelu(Source& node) {
   const std::string_view form = node.String("approximate").value_or("none");
   if (form == "none") return {node.Activate({Kind::kGelu}, x)};
   if (form != "tanh") Unsupported("approximate = ", Quoted(form));
-  // (1 + tanh(u)) / 2 is sigmoid(2u), where u = sqrt(2 / pi) * (x + 0.044715 * x^3).
-  const double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  const ValueId slope = node.Apply(
-      Mode::kMulAdd, {node.Apply(Mode::kMul, {x, x}), node.ScalarLike(x, linear * 0.044715),
-                      node.ScalarLike(x, linear)});
-  const ValueId gate = node.Activate({Kind::kSigmoid}, node.Apply(Mode::kMul, {x, slope}));
-  return {node.Apply(Mode::kMul, {x, gate})};
+  return {node.Activate({Kind::kGeluTanh}, x)};
 }
 
-// x, or alpha * (exp(x) - 1) below 0.
-ValueId Elu(Source& node, ValueId x, float alpha) {
-  const ValueId tail = node.Apply(Mode::kSub, {node.Apply(Mode::kExp, {x}), node.ScalarLike(x, 1)});
-  const ValueId negative = node.Apply(Mode::kLess, {x, node.ScalarLike(x, 0)});
-  return node.Apply(Mode::kSelect, {negative, Scale(node, tail, alpha), x});
+// x, or alpha * (exp(x / width) - 1) below 0.
+ValueId Elu(Source& node, ValueId x, float alpha, float width = 1) {
+  ValueId negative = node.Apply(Mode::kMin, {x, node.ScalarLike(x, 0)});
+  if (width != 1) negative = node.Apply(Mode::kDiv, {negative, node.ScalarLike(x, width)});
+  return node.Apply(Mode::kMulAdd, {node.Apply(Mode::kExpm1, {negative}), node.ScalarLike(x, alpha),
+                                    node.Activate({Kind::kRelu}, x)});
 }
 
 Outputs ImportElu(Source& node) {
   return {Elu(node, node.Input(0), node.Float("alpha").value_or(1))};
 }
 
+Outputs ImportCelu(Source& node) {
+  const float alpha = node.Float("alpha").value_or(1);
+  return {Elu(node, node.Input(0), alpha, alpha)};
+}
+
 Outputs ImportSelu(Source& node) {
   const ValueId elu = Elu(node, node.Input(0), node.Float("alpha").value_or(1.6732632f));
-  return {Scale(node, elu, node.Float("gamma").value_or(1.050701f))};
+  return {Scaled(node, elu, node.Float("gamma").value_or(1.050701f))};
+}
+
+Outputs ImportMish(Source& node) {
+  const ValueId x = node.Input(0);
+  const ValueId gate = node.Activate({Kind::kTanh}, node.Apply(Mode::kSoftplus, {x}));
+  return {node.Apply(Mode::kMul, {x, gate})};
+}
+
+Outputs ImportShrink(Source& node) {
+  const ValueId x = node.Input(0);
+  const float bias = node.Float("bias").value_or(0);
+  const float threshold = node.Float("lambd").value_or(0.5f);
+  const ValueId wide = Widened(node, x);
+  const ValueId below = node.Apply(Mode::kLess, {wide, node.ScalarLike(wide, -threshold)});
+  const ValueId above = node.Apply(Mode::kLess, {node.ScalarLike(wide, threshold), wide});
+  const ValueId base = SuitsTypeOf(node, x, bias) ? x : wide;
+  const auto moved = [&](Mode mode) {
+    return node.CastTo(node.dtype(x), node.Apply(mode, {base, node.ScalarLike(base, bias)}));
+  };
+  const ValueId rest = node.Apply(Mode::kSelect, {above, moved(Mode::kSub), node.ScalarLike(x, 0)});
+  return {node.Apply(Mode::kSelect, {below, moved(Mode::kAdd), rest})};
 }
 
 Outputs ImportThresholdedRelu(Source& node) {
@@ -116,14 +132,17 @@ Outputs ImportClip(Source& node) {
 }
 
 const Importers kFamily = {
+    {"Celu", ImportCelu},
     {"Clip", ImportClip},
     {"Elu", ImportElu},
     {"Gelu", ImportGelu},
     {"HardSigmoid", ImportHardSigmoid},
     {"HardSwish", ImportHardSwish},
     {"LeakyRelu", ImportLeakyRelu},
+    {"Mish", ImportMish},
     {"Relu", ImportPlain<Kind::kRelu>},
     {"Selu", ImportSelu},
+    {"Shrink", ImportShrink},
     {"Sigmoid", ImportPlain<Kind::kSigmoid>},
     {"Softsign", ImportSoftsign},
     {"Swish", ImportSwish},
