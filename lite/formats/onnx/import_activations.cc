@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "lite/formats/onnx/activations.h"
 #include "lite/formats/onnx/expansions.h"
 
 namespace relite::onnx {
@@ -44,14 +45,6 @@ Outputs ImportGelu(Source& node) {
   return {node.Activate({Kind::kGeluTanh}, x)};
 }
 
-// x, or alpha * (exp(x / width) - 1) below 0.
-ValueId Elu(Source& node, ValueId x, float alpha, float width = 1) {
-  ValueId negative = node.Apply(Mode::kMin, {x, node.ScalarLike(x, 0)});
-  if (width != 1) negative = node.Apply(Mode::kDiv, {negative, node.ScalarLike(x, width)});
-  return node.Apply(Mode::kMulAdd, {node.Apply(Mode::kExpm1, {negative}), node.ScalarLike(x, alpha),
-                                    node.Activate({Kind::kRelu}, x)});
-}
-
 Outputs ImportElu(Source& node) {
   return {Elu(node, node.Input(0), node.Float("alpha").value_or(1))};
 }
@@ -88,18 +81,10 @@ Outputs ImportShrink(Source& node) {
 }
 
 Outputs ImportThresholdedRelu(Source& node) {
-  const ValueId x = node.Input(0);
-  const ValueId threshold = node.ScalarLike(x, node.Float("alpha").value_or(1));
-  return {node.Apply(Mode::kSelect,
-                     {node.Apply(Mode::kLess, {threshold, x}), x, node.ScalarLike(x, 0)})};
+  return {ThresholdedRelu(node, node.Input(0), node.Float("alpha").value_or(1))};
 }
 
-Outputs ImportSoftsign(Source& node) {
-  const ValueId x = node.Input(0);
-  const ValueId divisor =
-      node.Apply(Mode::kAdd, {node.Apply(Mode::kAbs, {x}), node.ScalarLike(x, 1)});
-  return {node.Apply(Mode::kDiv, {x, divisor})};
-}
+Outputs ImportSoftsign(Source& node) { return {Softsign(node, node.Input(0))}; }
 
 // Nothing unless the bound is left out or a float32 constant.
 std::optional<float> KnownBound(const Source& node, ValueId bound, float fallback) {
@@ -151,4 +136,24 @@ const Importers kFamily = {
 };
 
 }  // namespace
+
+ValueId Elu(NodeBuilder& node, ValueId x, float alpha, float width) {
+  ValueId negative = node.Apply(Mode::kMin, {x, node.ScalarLike(x, 0)});
+  if (width != 1) negative = node.Apply(Mode::kDiv, {negative, node.ScalarLike(x, width)});
+  return node.Apply(Mode::kMulAdd, {node.Apply(Mode::kExpm1, {negative}), node.ScalarLike(x, alpha),
+                                    node.Activate({Kind::kRelu}, x)});
+}
+
+ValueId ThresholdedRelu(NodeBuilder& node, ValueId x, float alpha) {
+  const ValueId threshold = node.ScalarLike(x, alpha);
+  return node.Apply(Mode::kSelect,
+                    {node.Apply(Mode::kLess, {threshold, x}), x, node.ScalarLike(x, 0)});
+}
+
+ValueId Softsign(NodeBuilder& node, ValueId x) {
+  const ValueId divisor =
+      node.Apply(Mode::kAdd, {node.Apply(Mode::kAbs, {x}), node.ScalarLike(x, 1)});
+  return node.Apply(Mode::kDiv, {x, divisor});
+}
+
 }  // namespace relite::onnx
