@@ -5,6 +5,7 @@
 #include "dnn/naive/reference.h"
 #include "dnn/naive/taps.h"
 #include "dnn/ops/pool_backward.h"
+#include "dnn/ops/unpool.h"
 
 namespace relite::naive {
 namespace {
@@ -92,6 +93,109 @@ void RunBackward(const Call& call) {
   call.Write(dx);
 }
 
+// Calls body(taps, x_start, y_position) for each window in each plane of an image of `shape`.
+template <typename Body>
+void ForEachWindow(const std::vector<WindowAxis>& axes, const Dims& shape, const Body& body) {
+  const Dims windows = Spatial(WindowedShape(1, 1, axes));
+  const int64_t x_pixels = ElementCount(Spatial(shape));
+  const int64_t y_pixels = ElementCount(windows);
+  int64_t pixel = 0;
+  ForEachIndex(windows, [&](const Dims& out) {
+    const std::vector<Tap> taps = TapsOf(axes, out);
+    for (int64_t plane = 0; plane < shape[0] * shape[1]; ++plane) {
+      body(taps, plane * x_pixels, plane * y_pixels + pixel);
+    }
+    ++pixel;
+  });
+}
+
+// The offset under `strides` of the element at a row-major position in `shape`.
+int64_t Restrided(int64_t position, const Dims& shape, const Dims& strides) {
+  int64_t offset = 0;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    offset += position % shape[axis] * strides[axis];
+    position /= shape[axis];
+  }
+  return offset;
+}
+
+void RunIndices(const Call& call) {
+  const auto& op = call.op.Get<MaxPoolIndices>();
+  const Dims& shape = call.inputs[0].shape;
+  Dims order = RowMajorOrder(shape.size());
+  if (op.column_major) std::reverse(order.begin() + 2, order.end());
+  const Dims strides = CompactStrides(shape, order);
+  std::vector<int64_t> indices(call.outputs[0].count(), -1);
+  VisitWide(call.inputs[0].dtype, [&]<typename T>(T) {
+    const std::vector<T> x = call.Read<T>(0);
+    ForEachWindow(op.pool.Axes(shape), shape, [&](const auto& taps, int64_t start, int64_t out) {
+      if (taps.empty()) return;
+      int64_t best = start + taps[0].pixel;
+      for (const Tap& tap : taps) {
+        const T value = x[start + tap.pixel];
+        if (!std::isnan(x[best]) && (std::isnan(value) || value > x[best]))
+          best = start + tap.pixel;
+      }
+      indices[out] = Restrided(best, shape, strides);
+    });
+  });
+  call.Write(indices);
+}
+
+void RunLp(const Call& call) {
+  const auto& op = call.op.Get<LpPool>();
+  const Dims& shape = call.inputs[0].shape;
+  std::vector<double> powers = call.Read<double>(0);
+  for (double& value : powers) value = std::pow(std::abs(value), op.p);
+  std::vector<double> y(call.outputs[0].count());
+  ForEachWindow(op.Sized(shape).Axes(shape), shape,
+                [&](const auto& taps, int64_t start, int64_t out) {
+                  for (const Tap& tap : taps) y[out] += powers[start + tap.pixel];
+                  y[out] = std::pow(y[out], 1.0 / op.p);
+                });
+  call.Write(y);
+}
+
+void RunUnpool(const Call& call) {
+  const Dims indexed = call.op.Get<MaxUnpool>().IndexedShape(call.inputs[0].shape);
+  const int64_t count = ElementCount(indexed);
+  const Dims strides = RowMajorStrides(call.outputs[0].shape);
+  const std::vector<int64_t> indices = call.Read<int64_t>(1);
+  VisitWide(call.inputs[0].dtype, [&]<typename T>(T) {
+    const std::vector<T> x = call.Read<T>(0);
+    std::vector<T> y(call.outputs[0].count());
+    for (size_t i = 0; i < x.size(); ++i) {
+      Require(0 <= indices[i] && indices[i] < count, "index ", indices[i], " is out of range for ",
+              count, " elements");
+      y[Restrided(indices[i], indexed, strides)] = x[i];
+    }
+    call.Write(y);
+  });
+}
+
+void RunCol2Im(const Call& call) {
+  const Dims& shape = call.outputs[0].shape;
+  const Dims size = call.inputs[2].value.ToDims();
+  const int64_t tap_count = ElementCount(size);
+  const int64_t windows = call.inputs[0].shape[2];
+  const std::vector<WindowAxis> axes = call.op.Get<Col2Im>().window.Resolve(shape, size);
+  VisitWide(call.inputs[0].dtype, [&]<typename T>(T) {
+    const std::vector<T> columns = call.Read<T>(0);
+    std::vector<T> image(call.outputs[0].count());
+    ForEachWindow(axes, shape, [&](const auto& taps, int64_t start, int64_t window) {
+      const T* column = &columns[window / windows * tap_count * windows + window % windows];
+      for (const Tap& tap : taps) {
+        image[start + tap.pixel] = Add(image[start + tap.pixel], column[tap.window * windows]);
+      }
+    });
+    call.Write(image);
+  });
+}
+
+const Register<MaxPoolIndices> kIndices(Reference<RunIndices>());
+const Register<LpPool> kLp(Reference<RunLp>());
+const Register<MaxUnpool> kUnpool(Reference<RunUnpool>());
+const Register<Col2Im> kCol2Im(Reference<RunCol2Im>());
 const Register<PoolBackward> kBackward(Reference<RunBackward>());
 const Register<Pool, AdaptivePool> kPool(Reference<Run>());
 

@@ -1,14 +1,10 @@
 #include "dnn/ops/resize.h"
 
+#include "dnn/naive/interpolate.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
 namespace {
-
-struct Sample {
-  int64_t position;
-  double weight;
-};
 
 double PositionOf(const Resize& resize, const ResizeAxis& axis, int64_t out) {
   const double position = (out * axis.step + axis.offset) / axis.divisor;
@@ -31,31 +27,35 @@ int64_t Nearest(const Resize& resize, const ResizeAxis& axis, int64_t out) {
       return inside(std::floor(position));
     case Resize::Rounding::kCeil:
       return inside(std::ceil(position));
+    case Resize::Rounding::kCeilIfShrinking:
+      return inside(axis.scale < 1 ? std::ceil(position) : std::floor(position));
   }
   return 0;
 }
 
-// The weight of an element at distance `d` from the position, within the filter's radius.
-double WeightAt(const Resize& resize, double d) {
-  if (resize.mode == Resize::Mode::kLinear) return 1 - d;
-  const double a = resize.cubic_coefficient;
-  return d <= 1 ? (a + 2) * d * d * d - (a + 3) * d * d + 1
-                : a * (d * d * d - 5 * d * d + 8 * d - 4);
+bool Extrapolates(const Resize& resize, const ResizeAxis& axis, int64_t out) {
+  const double position = PositionOf(resize, axis, out);
+  const bool inside = 0 <= position && position <= axis.input - 1;
+  return resize.coordinates == Resize::Coordinates::kTfCropAndResize && !inside;
 }
 
 std::vector<Sample> SamplesOf(const Resize& resize, const ResizeAxis& axis, int64_t out) {
+  if (Extrapolates(resize, axis, out)) return {};
+  if (resize.mode == Resize::Mode::kNearest) return {{Nearest(resize, axis, out), 1}};
   const double position = PositionOf(resize, axis, out);
-  const auto below = static_cast<int64_t>(std::floor(position));
-  const int64_t radius = resize.mode == Resize::Mode::kLinear ? 1 : 2;
+  const double squeeze = resize.antialias ? std::min(axis.scale, 1.0) : 1;
+  const double reach = RadiusOf(resize.mode) / squeeze;
+  const auto last = static_cast<int64_t>(std::floor(position + reach));
   std::vector<Sample> samples;
   double total = 0;
-  for (int64_t at = below - radius + 1; at <= below + radius; ++at) {
+  for (auto at = static_cast<int64_t>(std::floor(position - reach)) + 1; at <= last; ++at) {
     const int64_t inside = std::clamp<int64_t>(at, 0, axis.input - 1);
     if (resize.exclude_outside && inside != at) continue;
-    samples.push_back({inside, WeightAt(resize, std::abs(at - position))});
+    const double distance = std::abs(at - position) * squeeze;
+    samples.push_back({inside, WeightAt(resize.mode, distance, resize.cubic_coefficient)});
     total += samples.back().weight;
   }
-  if (resize.exclude_outside) {
+  if (resize.exclude_outside || resize.antialias) {
     for (Sample& sample : samples) sample.weight /= total;
   }
   return samples;
@@ -65,19 +65,18 @@ std::vector<Sample> SamplesOf(const Resize& resize, const ResizeAxis& axis, int6
 template <typename T>
 std::vector<T> ResizeAlong(const Resize& resize, const ResizeAxis& axis, int64_t inner,
                            const std::vector<T>& x) {
+  const bool copies = resize.mode == Resize::Mode::kNearest;
   const int64_t outer = std::ssize(x) / (axis.input * inner);
   std::vector<T> y(CheckedMul(outer * inner, axis.output));
-  for (int64_t out = 0; out < axis.output; ++out) {
-    const bool copies = resize.mode == Resize::Mode::kNearest;
-    const std::vector<Sample> samples = copies
-                                            ? std::vector<Sample>{{Nearest(resize, axis, out), 1}}
-                                            : SamplesOf(resize, axis, out);
-    for (const Sample& sample : samples) {
-      for (int64_t i = 0; i < outer; ++i) {
+  std::vector<std::vector<Sample>> samples(axis.output);
+  for (int64_t out = 0; out < axis.output; ++out) samples[out] = SamplesOf(resize, axis, out);
+  for (int64_t i = 0; i < outer; ++i) {
+    for (int64_t out = 0; out < axis.output; ++out) {
+      T* to = &y[(i * axis.output + out) * inner];
+      for (const Sample& sample : samples[out]) {
+        const T* from = &x[(i * axis.input + sample.position) * inner];
         for (int64_t j = 0; j < inner; ++j) {
-          const T value = x[(i * axis.input + sample.position) * inner + j];
-          T& result = y[(i * axis.output + out) * inner + j];
-          result = copies ? value : static_cast<T>(result + value * sample.weight);
+          to[j] = copies ? from[j] : static_cast<T>(to[j] + from[j] * sample.weight);
         }
       }
     }
@@ -85,28 +84,50 @@ std::vector<T> ResizeAlong(const Resize& resize, const ResizeAxis& axis, int64_t
   return y;
 }
 
+// Rounds and saturates a result for an integer type.
+double Representable(const Resize& resize, DType dtype, double value) {
+  if (!IsInteger(dtype)) return dtype == DType::kBool ? value != 0 : value;
+  if (std::isnan(value)) return 0;
+  const double count = std::ldexp(1, static_cast<int>(8 * SizeOf(dtype)));
+  const double least = IsUnsigned(dtype) ? 0 : -count / 2;
+  const double most = std::floor(std::nextafter(least + count, 0));
+  return std::clamp(resize.halves_to_even ? std::nearbyint(value) : std::round(value), least, most);
+}
+
 template <typename T>
 std::vector<T> Resized(const Call& call) {
   const auto& resize = call.op.Get<Resize>();
-  const std::vector<ResizeAxis> axes = resize.Axes(call.inputs[0].shape, call.inputs[1].value);
-  const Dims inner = RowMajorStrides(call.inputs[0].shape);
+  const Operand& x = call.inputs[0];
+  const bool crops = call.inputs.has(Resize::kRegionInput);
+  const std::vector<ResizeAxis> axes =
+      resize.Axes(x.shape, call.inputs[1].value,
+                  crops ? call.Read<double>(Resize::kRegionInput) : std::vector<double>());
+  const Dims inner = RowMajorStrides(x.shape);
   std::vector<T> values = call.Read<T>(0);
   for (int i = 0; i < inner.size(); ++i) {
     if (!axes[i].is_identity()) values = ResizeAlong(resize, axes[i], inner[i], values);
   }
+  if (!crops) return values;
+  // Only now, so that an infinite value does not pass through another axis's filter.
+  const auto fill = static_cast<T>(Representable(resize, x.dtype, resize.extrapolation));
+  auto value = values.begin();
+  ForEachIndex(call.outputs[0].shape, [&](const Dims& out) {
+    for (int i = 0; i < out.size(); ++i) {
+      if (!axes[i].is_identity() && Extrapolates(resize, axes[i], out[i])) *value = fill;
+    }
+    ++value;
+  });
   return values;
 }
 
 void Run(const Call& call) {
+  const auto& resize = call.op.Get<Resize>();
   const DType dtype = call.inputs[0].dtype;
-  if (call.op.Get<Resize>().mode == Resize::Mode::kNearest) {
+  if (resize.mode == Resize::Mode::kNearest) {
     return VisitWide(dtype, [&]<typename T>(T) { call.Write(Resized<T>(call)); });
   }
   std::vector<double> y = Resized<double>(call);
-  if (IsInteger(dtype)) {
-    const double least = dtype == DType::kI8 ? -128 : 0;
-    for (double& value : y) value = std::clamp(std::round(value), least, least + 255);
-  }
+  for (double& value : y) value = Representable(resize, dtype, value);
   call.Write(y);
 }
 

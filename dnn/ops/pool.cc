@@ -1,9 +1,11 @@
 #include "dnn/ops/pool.h"
 
+#include "dnn/ops/checks.h"
+
 namespace relite {
 namespace {
 
-const RegisterOps<Pool, AdaptivePool> kOps;
+const RegisterOps<Pool, MaxPoolIndices, LpPool, AdaptivePool> kOps;
 
 void RequireReducible(PoolMode mode, DType dtype) {
   Require(mode == PoolMode::kMax || IsFloat(dtype) || dtype == DType::kI8 || dtype == DType::kU8,
@@ -25,6 +27,28 @@ TensorType Pool::Infer(Operands inputs) const {
             "the padding must be smaller than the window, which spans ", axis.span());
   }
   return {x.dtype, WindowedShape(x.shape[0], x.shape[1], axes)};
+}
+
+TensorType MaxPoolIndices::Infer(Operands inputs) const {
+  Require(pool.mode == PoolMode::kMax, "only maxima have indices");
+  return {DType::kI64, pool.Infer(inputs).shape};
+}
+
+Pool LpPool::Sized(const Dims& x) const {
+  if (!pool.size.empty()) return pool;
+  Require(x.size() >= 3, "expected an input of rank 3 or more, got rank ", x.size());
+  return {.size = x.Sub(2, x.size())};
+}
+
+TensorType LpPool::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  RequireFloat(x.dtype);
+  Require(p > 0, "p must be positive, got ", p);
+  const Pool sized = Sized(x.shape);
+  if (!pool.size.empty() || !sized.size.contains(kUnknown)) return sized.Infer(inputs);
+  TensorType y = x;
+  std::fill(y.shape.begin() + 2, y.shape.end(), 1);
+  return y;
 }
 
 TensorType AdaptivePool::Infer(Operands inputs) const {

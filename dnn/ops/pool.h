@@ -41,6 +41,43 @@ struct Pool {
   }
 };
 
+// Where in x each result of a kMax Pool first occurs, as an int64 position among all its elements.
+// It is -1 where dilation makes every tap miss x.
+struct MaxPoolIndices {
+  static constexpr std::string_view kName = "MaxPoolIndices";
+  static constexpr Arity kInputs = {1, 1};
+
+  Pool pool;
+  bool column_major = false;  // Of the pixels within each plane.
+
+  TensorType Infer(Operands inputs) const;
+  TensorType InferUnranked(Operands) const { return TensorType::Unranked(DType::kI64); }
+
+  void Reflect(auto& visit) {
+    pool.Reflect(visit);
+    visit("column_major", column_major);
+  }
+};
+
+// The p-norm of each window of `pool`, whose mode does not matter. Without a size, one window
+// covers each plane.
+struct LpPool {
+  static constexpr std::string_view kName = "LpPool";
+  static constexpr Arity kInputs = {1, 1};
+
+  Pool pool;
+  int64_t p = 2;
+
+  // `pool`, with its size settled for an input of shape `x`.
+  Pool Sized(const Dims& x) const;
+  TensorType Infer(Operands inputs) const;
+
+  void Reflect(auto& visit) {
+    pool.Reflect(visit);
+    visit("p", p);
+  }
+};
+
 // MegEngine's adaptive pooling: a Pool with the one window and stride that give the wanted size.
 // Inputs: x, and the output's spatial extents as a vector. One extent serves every axis.
 struct AdaptivePool {

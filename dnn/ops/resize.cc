@@ -29,7 +29,21 @@ Dims ResizedAxes(const Resize& op, int rank, int64_t count) {
   return RowMajorOrder(rank).Sub(rank - static_cast<int>(count), rank);
 }
 
-ResizeAxis SettleAxis(Resize::Coordinates coordinates, int64_t input, int64_t output, Scale scale) {
+struct Region {
+  double start = 0, end = 1;
+
+  bool operator==(const Region&) const = default;
+};
+
+ResizeAxis Cropped(int64_t input, int64_t output, double exact_output, Region region) {
+  const double last = input - 1.0;
+  if (output <= 1) return {input, output, 0, (region.start + region.end) * last, 2};
+  const double steps = exact_output - 1;
+  return {input, output, (region.end - region.start) * last, region.start * last * steps, steps};
+}
+
+ResizeAxis SettleAxis(Resize::Coordinates coordinates, int64_t input, int64_t output, Scale scale,
+                      Region region) {
   using enum Resize::Coordinates;
   const auto [above, below] = scale;
   const double exact_output = scale.Of(input);
@@ -47,6 +61,10 @@ ResizeAxis SettleAxis(Resize::Coordinates coordinates, int64_t input, int64_t ou
       return output > 1 ? ResizeAxis{input, output, input - 1.0, 0, exact_output - 1} : first_only;
     case kAsymmetric:
       return {input, output, below, 0, above};
+    case kTfHalfPixelForNn:
+      return {input, output, 2 * below, below, 2 * above};
+    case kTfCropAndResize:
+      return Cropped(input, output, exact_output, region);
     case kAsymmetricFloat32:
       return {input, output, 1, 0, static_cast<float>(above / below)};
   }
@@ -55,7 +73,8 @@ ResizeAxis SettleAxis(Resize::Coordinates coordinates, int64_t input, int64_t ou
 
 }  // namespace
 
-std::vector<ResizeAxis> Resize::Axes(const Dims& x, const Tensor& wanted) const {
+std::vector<ResizeAxis> Resize::Axes(const Dims& x, const Tensor& wanted,
+                                     std::span<const double> region) const {
   const Dims resized = ResizedAxes(*this, x.size(), wanted.count());
   const Dims sizes = target == Target::kScales ? Dims() : wanted.ToDims();
   std::vector<Scale> scales;
@@ -93,9 +112,11 @@ std::vector<ResizeAxis> Resize::Axes(const Dims& x, const Tensor& wanted) const 
     const double output =
         target == Target::kScales ? std::floor(static_cast<float>(exact)) : std::round(exact);
     Require(output <= kLargestExtent, "axis ", resized[i], " cannot have the size ", output);
-    axis = SettleAxis(coordinates, axis.input, static_cast<int64_t>(output), scales[i]);
+    const Region part = region.empty() ? Region() : Region{region[i], region[resized.size() + i]};
+    axis = SettleAxis(coordinates, axis.input, static_cast<int64_t>(output), scales[i], part);
+    axis.scale = scales[i].Of(1);
     // Axes that are listed only to be left alone.
-    if (scales[i].above == scales[i].below) axis = {axis.input, axis.input};
+    if (scales[i].above == scales[i].below && part == Region()) axis = {axis.input, axis.input};
   }
   return result;
 }
@@ -103,12 +124,17 @@ std::vector<ResizeAxis> Resize::Axes(const Dims& x, const Tensor& wanted) const 
 TensorType Resize::Infer(Operands inputs) const {
   const Operand& x = inputs[0];
   const Operand& wanted = inputs[1];
-  Require(
-      mode == Mode::kNearest || IsFloat(x.dtype) || x.dtype == DType::kI8 || x.dtype == DType::kU8,
-      "cannot interpolate ", x.dtype);
+  Require(mode == Mode::kNearest || x.dtype != DType::kBool, "cannot interpolate ", x.dtype);
   Require(wanted.rank() == 1, "expected a vector of sizes or scales, got ", wanted.type());
   Require(target != Target::kScales || wanted.dtype == DType::kF32, "expected float32 scales, got ",
           wanted.type());
+  Require(inputs.has(kRegionInput) == (coordinates == Coordinates::kTfCropAndResize),
+          "tf_crop_and_resize takes a region, and no other mode does");
+  if (inputs.has(kRegionInput)) {
+    const Operand& region = inputs[kRegionInput];
+    Require(IsFloat(region.dtype) && MayEqual(region.count(), ElementCount({2, wanted.shape[0]})),
+            "the region ", region.type(), " does not suit the sizes or scales ", wanted.type());
+  }
   TensorType y = x;
   if (!wanted.value) {
     for (const int64_t axis : ResizedAxes(*this, x.rank(), wanted.shape[0])) {

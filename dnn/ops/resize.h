@@ -1,4 +1,4 @@
-// Resampling to another size, without antialiasing.
+// Resampling to another size.
 #pragma once
 
 #include "dnn/core/op.h"
@@ -11,20 +11,24 @@ namespace relite {
 struct ResizeAxis {
   int64_t input, output;
   double step = 1, offset = 0, divisor = 1;
+  double scale = 1;  // Of the output to the input, before the output's size is rounded.
 
   bool is_identity() const { return input == output && step == divisor && offset == 0; }
 };
 
-// Inputs: x, and a vector with a size or a scale for each resized axis. A tap outside the input
-// reads the nearest edge. kNearest takes any type; the other modes take floats, and int8 and uint8,
-// which they round half away from zero and saturate.
+// Inputs: x, and a vector with a size or a scale for each resized axis. kTfCropAndResize takes a
+// third, with the region's start on each of those axes and then its ends, where 0 and 1 are the
+// first and the last element. A tap outside the input reads the nearest edge. kNearest takes any
+// type; the other modes take numbers, and round and saturate integers.
 struct Resize {
   static constexpr std::string_view kName = "Resize";
-  static constexpr Arity kInputs = {2, 2};
+  static constexpr Arity kInputs = {2, 3};
   static constexpr uint32_t kValueInputs = 0b10;
+  static constexpr int kRegionInput = 2;
+  static constexpr float kUsualCubicCoefficient = -0.75f;
 
   enum class Mode { kNearest, kLinear, kCubic };
-  // ONNX's coordinate transformation modes, and for MegEngine's nearest-neighbour mode
+  // ONNX's coordinate transformation modes, and for nearest neighbours
   // kAsymmetricFloat32, in which the scale and the position are rounded to float32.
   enum class Coordinates {
     kHalfPixel,
@@ -32,10 +36,12 @@ struct Resize {
     kPytorchHalfPixel,
     kAlignCorners,
     kAsymmetric,
+    kTfHalfPixelForNn,
+    kTfCropAndResize,
     kAsymmetricFloat32,
   };
-  // Of kNearest's position.
-  enum class Rounding { kHalfDown, kHalfUp, kFloor, kCeil };
+  // Of kNearest's position. The last is kCeil on an axis that shrinks, and kFloor on others.
+  enum class Rounding { kHalfDown, kHalfUp, kFloor, kCeil, kCeilIfShrinking };
   // What the second input holds. kScales are float32, and the sizes they give are rounded down. The
   // last two scale all the axes alike, to fit within or to cover the sizes.
   enum class Target { kSizes, kScales, kSizesAtMost, kSizesAtLeast };
@@ -45,11 +51,15 @@ struct Resize {
   Rounding rounding = Rounding::kHalfDown;
   Target target = Target::kSizes;
   Dims axes;  // None means the last ones, as many as the second input has values.
-  float cubic_coefficient = -0.75f;
+  float cubic_coefficient = kUsualCubicCoefficient;
   bool exclude_outside = false;  // Drops the taps outside the input, and rescales the others.
+  bool antialias = false;        // Widens a linear or cubic filter as much as its axis shrinks.
+  float extrapolation = 0;       // What kTfCropAndResize gives for a position outside the input.
+  bool halves_to_even = false;   // In rounding to an integer type. Else they go away from zero.
 
-  // One entry for every axis of x. `wanted` is the second input.
-  std::vector<ResizeAxis> Axes(const Dims& x, const Tensor& wanted) const;
+  // One entry for every axis of x. `wanted` is the second input and `region` the third.
+  std::vector<ResizeAxis> Axes(const Dims& x, const Tensor& wanted,
+                               std::span<const double> region = {}) const;
   TensorType Infer(Operands inputs) const;
 
   void Reflect(auto& visit) {
@@ -60,6 +70,9 @@ struct Resize {
     visit("axes", axes);
     visit("cubic_coefficient", cubic_coefficient);
     visit("exclude_outside", exclude_outside);
+    visit("antialias", antialias);
+    visit("extrapolation", extrapolation);
+    visit("halves_to_even", halves_to_even);
   }
 };
 
@@ -67,13 +80,13 @@ constexpr auto EnumNames(Resize::Mode) {
   return std::to_array<std::string_view>({"nearest", "linear", "cubic"});
 }
 constexpr auto EnumNames(Resize::Coordinates) {
-  return std::to_array<std::string_view>({"half_pixel", "half_pixel_symmetric",
-                                          "pytorch_half_pixel", "align_corners", "asymmetric",
-                                          "asymmetric_float32"});
+  return std::to_array<std::string_view>(
+      {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
+       "tf_half_pixel_for_nn", "tf_crop_and_resize", "asymmetric_float32"});
 }
 constexpr auto EnumNames(Resize::Rounding) {
   return std::to_array<std::string_view>(
-      {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+      {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "ceil_if_shrinking"});
 }
 constexpr auto EnumNames(Resize::Target) {
   return std::to_array<std::string_view>({"sizes", "scales", "sizes_at_most", "sizes_at_least"});

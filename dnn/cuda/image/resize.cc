@@ -14,12 +14,18 @@ std::vector<ResizeAxis> AxesOf(const Problem& problem) {
 }
 
 const char* Decline(const Problem& problem) {
+  const auto& resize = problem.op.Get<Resize>();
   const Operand& x = problem.inputs[0];
+  if (resize.coordinates == Resize::Coordinates::kTfCropAndResize) return "does not crop";
+  if (std::ranges::any_of(AxesOf(problem), [](const ResizeAxis& axis) { return axis.scale < 1; })) {
+    if (resize.antialias) return "does not antialias";
+    if (resize.rounding == Resize::Rounding::kCeilIfShrinking) return "rounds all axes alike";
+  }
   if (x.rank() - std::ranges::count_if(AxesOf(problem), &ResizeAxis::is_identity) >
       kMostResizedAxes) {
     return "resizes at most three axes";
   }
-  if (problem.op.Get<Resize>().mode != Resize::Mode::kNearest) return DeclineUnlessFloat(x);
+  if (resize.mode != Resize::Mode::kNearest) return DeclineUnlessFloat(x);
   return SizeOf(x.dtype) <= 4 ? nullptr : "takes only elements of up to four bytes";
 }
 

@@ -1,77 +1,88 @@
 // Resizing.
 #include "dnn/ops/resize.h"
-#include "lite/formats/onnx/source.h"
+#include "lite/formats/onnx/choice.h"
 
 namespace relite::onnx {
 namespace {
 
-// `names` are those of the enum's first members, in their order.
+using Coordinates = Resize::Coordinates;
+using Target = Resize::Target;
+
+// For an enum whose last member is not the standard's.
 template <typename Enum>
-Enum Choice(Source& node, std::string_view attribute, std::span<const std::string_view> names) {
-  const std::string_view given = node.String(attribute).value_or(names.front());
-  const auto found = std::ranges::find(names, given);
-  if (found == names.end()) Unsupported(attribute, " = ", Quoted(given));
-  return static_cast<Enum>(found - names.begin());
+Enum StandardChoice(Source& node, std::string_view attribute) {
+  constexpr auto kNames = EnumNames(Enum{});
+  return Choice<Enum>(node, attribute, std::span(kNames).first(kNames.size() - 1));
 }
 
-// Opset 10 has scales only, and does not say how a position is rounded when an axis shrinks.
-Outputs ImportFirstResize(Source& node, Resize::Mode mode) {
-  const ValueId scales = node.Input(1);
-  if (mode == Resize::Mode::kNearest) {
-    const Tensor known = node.constant(scales);
-    const bool enlarges = known && known.dtype() == DType::kF32 &&
-                          std::ranges::all_of(std::span(known.data<float>(), known.count()),
-                                              [](float scale) { return scale >= 1; });
-    if (!enlarges) Unsupported("nearest-neighbour scales that may be below 1 in opset 10");
+Outputs AddResize(Source& node, Resize resize, const std::vector<ValueId>& inputs) {
+  // The standard leaves integers' rounding open. This is its reference implementation's.
+  resize.halves_to_even = true;
+  // A scale of 1.2 lies just above its decimal value, so only float32 takes output 6 to input 5.
+  if (resize.mode == Resize::Mode::kNearest && resize.target == Target::kScales &&
+      resize.coordinates == Coordinates::kAsymmetric) {
+    resize.coordinates = Coordinates::kAsymmetricFloat32;
   }
-  const Resize resize = {mode, Resize::Coordinates::kAsymmetric, Resize::Rounding::kFloor,
-                         Resize::Target::kScales};
-  return {node.Add(resize, {node.Input(0), scales})};
+  return {node.Add(resize, inputs)};
+}
+
+// Also opset 10's Resize, which does not say how a position is rounded when an axis shrinks. This
+// is how ONNX Runtime does it.
+Outputs ImportUpsample(Source& node) {
+  const bool linear = ChoosesOther(node, "mode", "nearest", "linear");
+  const Resize resize = {
+      linear ? Resize::Mode::kLinear : Resize::Mode::kNearest, Coordinates::kAsymmetric,
+      linear ? Resize::Rounding::kFloor : Resize::Rounding::kCeilIfShrinking, Target::kScales};
+  if (node.opset() >= 9) return AddResize(node, resize, {node.Input(0), node.Input(1)});
+  const std::vector<float> scales = node.Floats("scales").value_or(std::vector<float>());
+  return AddResize(
+      node, resize,
+      {node.Input(0), node.Constant(Tensor::FromFloats({std::ssize(scales)}, scales))});
 }
 
 // Opsets 11 and 12 leave an input out by making it empty.
-bool IsGiven(Source& node, size_t input) {
+int64_t LengthOf(Source& node, size_t input) {
   const ValueId value = node.OptionalInput(input);
-  return value != kNoValue && node.type(value).count() != 0;
+  return value == kNoValue ? 0 : node.type(value).count();
+}
+
+bool IsByScales(Source& node) {
+  const int64_t scales = LengthOf(node, 2);
+  const int64_t sizes = LengthOf(node, 3);
+  if (scales == kUnknown && sizes == kUnknown) {
+    Unsupported("scales and sizes of which either may be the empty one");
+  }
+  Require((scales != 0 || sizes != 0) && (scales <= 0 || sizes <= 0),
+          "expected either scales or sizes");
+  return scales > 0 || sizes == 0;
 }
 
 Outputs ImportResize(Source& node) {
-  using Target = Resize::Target;
   constexpr auto kPolicies =
       std::to_array<std::string_view>({"stretch", "not_larger", "not_smaller"});
   constexpr std::array kTargets = {Target::kSizes, Target::kSizesAtMost, Target::kSizesAtLeast};
-  constexpr auto kCoordinates = EnumNames(Resize::Coordinates{});
-  constexpr auto kStandardCoordinates =
-      static_cast<size_t>(Resize::Coordinates::kAsymmetricFloat32);
 
-  const auto mode = Choice<Resize::Mode>(node, "mode", EnumNames(Resize::Mode{}));
-  const ValueId x = node.Input(0);
-  if (mode != Resize::Mode::kNearest)
-    node.NeedFloat(x);  // The standard gives no rule for rounding.
-  if (node.opset() < 11) return ImportFirstResize(node, mode);
-  if (node.Flag("antialias")) Unsupported("antialiasing");
-  // These two serve only tf_crop_and_resize.
-  node.OptionalInput(1);
-  node.Ignore("extrapolation_value");
-
-  const bool by_scales = IsGiven(node, 2);
-  Require(by_scales != IsGiven(node, 3), "expected either scales or sizes");
-  const Target policy = kTargets[Choice<size_t>(node, "keep_aspect_ratio_policy", kPolicies)];
+  if (node.opset() < 11) return ImportUpsample(node);
+  const bool by_scales = IsByScales(node);
+  const Target policy = kTargets[Choice(node, "keep_aspect_ratio_policy", kPolicies)];
   const Resize resize = {
-      .mode = mode,
-      .coordinates =
-          Choice<Resize::Coordinates>(node, "coordinate_transformation_mode",
-                                      std::span(kCoordinates).first(kStandardCoordinates)),
-      .rounding = Choice<Resize::Rounding>(node, "nearest_mode", EnumNames(Resize::Rounding{})),
+      .mode = Choice<Resize::Mode>(node, "mode", EnumNames(Resize::Mode{})),
+      .coordinates = StandardChoice<Coordinates>(node, "coordinate_transformation_mode"),
+      .rounding = StandardChoice<Resize::Rounding>(node, "nearest_mode"),
       .target = by_scales ? Target::kScales : policy,
       .axes = node.PerAxis("axes"),
-      .cubic_coefficient = node.Float("cubic_coeff_a").value_or(-0.75f),
+      .cubic_coefficient = node.Float("cubic_coeff_a").value_or(Resize::kUsualCubicCoefficient),
       .exclude_outside = node.Flag("exclude_outside"),
+      .antialias = node.Flag("antialias"),
+      .extrapolation = node.Float("extrapolation_value").value_or(0),
   };
-  return {node.Add(resize, {x, node.Input(by_scales ? 2 : 3)})};
+  std::vector<ValueId> inputs = {node.Input(0), node.Input(by_scales ? 2 : 3)};
+  const ValueId region = node.OptionalInput(1);
+  if (resize.coordinates == Coordinates::kTfCropAndResize) inputs.push_back(region);
+  return AddResize(node, resize, inputs);
 }
 
-const Importers kFamily = {{"Resize", ImportResize}};
+const Importers kFamily = {{"Resize", ImportResize}, {"Upsample", ImportUpsample}};
 
 }  // namespace
 }  // namespace relite::onnx

@@ -2,6 +2,8 @@
 #include "dnn/ops/conv.h"
 #include "dnn/ops/conv_transpose.h"
 #include "dnn/ops/pool.h"
+#include "dnn/ops/sample.h"
+#include "dnn/ops/unpool.h"
 #include "lite/formats/onnx/source.h"
 #include "lite/formats/onnx/windows.h"
 
@@ -35,22 +37,51 @@ Outputs ImportConvTranspose(Source& node) {
   return {node.Add(conv, inputs)};
 }
 
-Outputs AddPool(Source& node, PoolMode mode) {
-  return {node.Add(PoolOf(node, mode), {node.Input(0)})};
+Outputs ImportDeformConv(Source& node) {
+  CheckKernelShape(node, node.Input(1));
+  const DeformConv conv = {WindowOf(node), node.Int("group").value_or(1),
+                           node.Int("offset_group").value_or(1)};
+  return {node.Add(conv, {node.Input(0), node.Input(1), node.Input(2), node.OptionalInput(3),
+                          node.OptionalInput(4)})};
 }
 
 Outputs ImportMaxPool(Source& node) {
-  node.Ignore("storage_order");  // Of the indices, which are not computed.
-  return AddPool(node, PoolMode::kMax);
+  const MaxPoolIndices indices = {PoolOf(node, PoolMode::kMax), node.Flag("storage_order")};
+  return {node.Add(indices.pool, {node.Input(0)}),
+          node.has_output(1) ? node.Add(indices, {node.Input(0)}) : kNoValue};
 }
 
-Outputs ImportAveragePool(Source& node) { return AddPool(node, MeanModeOf(node)); }
+Outputs ImportAveragePool(Source& node) {
+  return {node.Add(PoolOf(node, MeanModeOf(node)), {node.Input(0)})};
+}
+
+Outputs ImportLpPool(Source& node) {
+  const LpPool lp = {PoolOf(node, PoolMode::kMean), node.Int("p").value_or(2)};
+  Require(!lp.pool.size.empty(), "attribute kernel_shape is missing");
+  return {node.Add(lp, {node.Input(0)})};
+}
+
+Outputs ImportGlobalLpPool(Source& node) {
+  return {node.Add(LpPool{.p = node.Int("p").value_or(2)}, {node.Input(0)})};
+}
+
+Outputs ImportMaxUnpool(Source& node) {
+  return {node.Add(MaxUnpool{node.PerAxis("kernel_shape"), WindowOf(node)},
+                   {node.Input(0), node.Input(1), node.OptionalInput(2)})};
+}
+
+Outputs ImportCol2Im(Source& node) { return {node.Add(Col2Im{WindowOf(node)}, node.Inputs())}; }
 
 const Importers kFamily = {
     {"AveragePool", ImportAveragePool},
+    {"Col2Im", ImportCol2Im},
     {"Conv", ImportConv},
     {"ConvTranspose", ImportConvTranspose},
+    {"DeformConv", ImportDeformConv},
+    {"GlobalLpPool", ImportGlobalLpPool},
+    {"LpPool", ImportLpPool},
     {"MaxPool", ImportMaxPool},
+    {"MaxUnpool", ImportMaxUnpool},
 };
 
 }  // namespace

@@ -44,10 +44,9 @@ void CheckKernelShape(Source& node, ValueId filter) {
 }
 
 Pool PoolOf(Source& node, PoolMode mode) {
-  const Pool pool = {mode, node.PerAxis("kernel_shape"), WindowOf(node), node.Flag("ceil_mode")};
-  // The standard's formula and its shape inference give different sizes for this.
-  if (pool.ceil_mode && AutoPad(node) == "VALID") Unsupported("ceil_mode with auto_pad = VALID");
-  return pool;
+  // With auto_pad = VALID, the standard's formula ignores ceil_mode. Its shape inference and ONNX
+  // Runtime do not, and models were checked against those.
+  return {mode, node.PerAxis("kernel_shape"), WindowOf(node), node.Flag("ceil_mode")};
 }
 
 PoolMode MeanModeOf(Source& node) {
