@@ -41,6 +41,25 @@ CUSTOM = """(float[2] x) => (float[2] y) {
   y = Add(a, b)
 }"""
 
+# Subgraphs, and a function after the graph.
+CONTROL = """(float[N, 2] x, int64 n) => (float[N, 2] y, float[2] total, float[2, N] sums)
+    <float[2] start = {1, 2}, int64 one = {1}> {
+  y = Loop(n, "", x) <body = trip(int64 i, bool go, float[] v) => (bool go, float[] w) {
+    early = Less(i, one)
+    w = local.Choose<slope = 0.5>(early, v)
+  }>
+  total, sums = Scan(start, y) <num_scan_inputs = 1, scan_output_axes = [1],
+      scan_input_directions = [1],
+      body = step(float[2] s, float[2] row) => (float[2] t, float[2] t) {
+    t = Add(s, row)
+  }>
+}
+<domain: "local", opset_import: ["": 16]>
+Choose<slope>(p, a) => (b) {
+  b = If(p) <then_branch = yes() => (float[] c) { c = LeakyRelu<alpha: float = @slope>(a) },
+             else_branch = no() => (float[] d) { d = Neg(a) }>
+}"""
+
 
 def write(name, graph, **weight_shapes):
     header = '<ir_version: 8, opset_import: ["": 17]>'
@@ -50,10 +69,14 @@ def write(name, graph, **weight_shapes):
     for weight, shape in weight_shapes.items():
         values = rng.standard_normal(shape, np.float32)
         model.graph.initializer.append(onnx.numpy_helper.from_array(values, weight))
-    onnx.save(model, FOLDER / f"{name}.onnx")
+    # With the operator sets last, no part of the file is a whole model.
+    ending = onnx.ModelProto(opset_import=model.opset_import).SerializeToString()
+    model.ClearField("opset_import")
+    (FOLDER / f"{name}.onnx").write_bytes(model.SerializeToString() + ending)
 
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write("network", NETWORK, filter=(2, 2, 3, 3), taps=(2, 1, 2, 2), matrix=(3, 4))
     write("custom", CUSTOM)
+    write("control", CONTROL)

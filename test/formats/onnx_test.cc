@@ -41,6 +41,14 @@ TEST(Onnx, NamesEveryValue) {
   }
 }
 
+TEST(Onnx, CountsTheNodesOfSubgraphsAndFunctionsOnce) {
+  const ModelFile file = ReadBytes(Fixture("onnx/control.onnx"));
+  EXPECT_THAT(file.unsupported, IsEmpty());
+  EXPECT_THAT(file.operators, ElementsAre(Pair("Add", 1), Pair("If", 1), Pair("LeakyRelu", 1),
+                                          Pair("Less", 1), Pair("Loop", 1), Pair("Neg", 1),
+                                          Pair("Scan", 1), Pair("local::Choose", 1)));
+}
+
 TEST(Onnx, CustomOperatorsGetTheirAttributes) {
   const std::string bytes = Fixture("onnx/custom.onnx");
   EXPECT_THAT(ReadBytes(bytes).unsupported,

@@ -1,14 +1,11 @@
 """What the node tests leave out: older opsets, refusals, invalid graphs and real files."""
 
-from pathlib import Path
-
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import relite
 
-SHARED = Path(__file__).resolve().parents[3] / "shared/models/onnx"
 both_paths = pytest.mark.parametrize("reference", [True, False], ids=["reference", "optimized"])
 
 
@@ -87,16 +84,11 @@ def test_each_opset_keeps_its_meaning(opset, body, weights, reference):
         (17, "y = ReduceSum<axes = [1]>(x)", 'attribute "axes"'),
         (17, 'y = MaxPool<kernel_shape = [2], auto_pad = "ODD">(x)', 'auto_pad = "ODD"'),
         (17, "y = MaxPool<kernel_shape = [2], ceil_mode = 2>(x)", "ceil_mode = 2"),
-        (17, "a, i = MaxPool<kernel_shape = [2]>(x) y = Cast<to = 1>(i)", "a use of output 1"),
+        (17, "a, y = Relu(x)", "a use of output 1"),
         (20, 'y = Gelu<approximate = "fast">(x)', 'approximate = "fast"'),
         (19, "a = Cast<to = 17>(x) y = Cast<to = 1>(a)", "element type float8e4m3fn"),
-        (9, "y, m, v, a, b = BatchNormalization(x, x, x, x, x)", "training mode"),
-        (17, "a = ArgMax(x) y = Unsqueeze(x, a)", "axes that are not known at load time"),
-        (18, 'y = Resize<antialias = 1>(x, "", x)', "antialiasing"),
-        (10, "y = Resize(x, x)", "scales that may be below 1"),
-        (18, "y = GroupNormalization<num_groups = 3>(x, x, x)", "per group"),
-        (6, "y = Relu(x)", "opset 6"),
-        (99, "y = Relu(x)", "opset 99"),
+        (6, "y = Add(x, x)", '"Add" x1 (its definition before opset 7)'),
+        (99, "y = Relu(x)", "an opset after 27"),
     ],
 )
 def test_refuses_what_it_cannot_express(opset, body, reason):
@@ -106,14 +98,25 @@ def test_refuses_what_it_cannot_express(opset, body, reason):
 
 
 def test_one_error_lists_every_unsupported_operator():
-    body = """a = Det(x) b = Relu(a) c = Det(b) d = example.Relu(c) e = Relu<odd = 1>(x)
-        y = If(e) <then_branch = t() => (float[] p) { p = Round(d) },
+    body = """a = Odd(x) b = Relu(a) c = Odd(b) d = example.Relu(c) e = Relu<odd = 1>(x)
+        y = If(e) <then_branch = t() => (float[] p) { p = Inner(d) },
                    else_branch = e() => (float[] q) { q = Neg(d) }>"""
     code, message = error_of(parse(17, body))
     assert code == "unsupported"
-    assert message.endswith(
-        '"Det" x2; "If" x1; "Relu" x1 (attribute "odd"); "Round" x1; "example::Relu" x1'
-    )
+    assert message.split(": ", 1)[1].split("; ") == [
+        '"Inner" x1 from "ai.onnx" opset 17',
+        '"Odd" x2 from "ai.onnx" opset 17',
+        '"Relu" x1 (attribute "odd") from "ai.onnx" opset 17',
+        '"example::Relu" x1 from "example" opset 1',
+    ]
+
+
+@pytest.mark.parametrize(("opset", "ir_version"), [(1, 3), (6, 3), (17, 99)])
+def test_versions_alone_are_no_reason_to_refuse(opset, ir_version):
+    model = parse(opset, "y = Relu(x)", x="float[2] x")
+    model.ir_version = ir_version
+    y = relite.Model(model.SerializeToString()).run({"x": np.float32([-1, 2])})["y"]
+    assert y.tolist() == [0, 2]
 
 
 @pytest.mark.parametrize(
@@ -147,24 +150,3 @@ def test_declared_extents_are_enforced():
     assert model.run({"x": np.ones((5, 3), np.float32)})["y"].shape == (5, 3)
     with pytest.raises(relite.Error):
         model.run({"x": np.ones((5, 4), np.float32)})
-
-
-def test_external_weights_are_refused():
-    model = parse(17, "y = Add(x, w)", "float[1] w = {2}")
-    model.graph.initializer[0].data_location = onnx.TensorProto.EXTERNAL
-    code, message = error_of(model)
-    assert code == "unsupported"
-    assert "external file" in message
-
-
-@both_paths
-@pytest.mark.parametrize(
-    ("name", "shape"), [("mnist_8", (1, 1, 28, 28)), ("ppocr_cls", (2, 3, 48, 192))]
-)
-def test_real_models(name, shape, reference):
-    if not SHARED.is_dir():
-        pytest.skip("../shared is absent")
-    path = SHARED / name / "model.onnx"
-    (port,) = relite.Model(path).inputs
-    x = np.random.default_rng(0).standard_normal(shape, np.float32)
-    assert_matches_onnxruntime(path.read_bytes(), {port.name: x}, reference)

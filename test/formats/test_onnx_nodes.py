@@ -1,4 +1,4 @@
-"""The ONNX standard's node tests. They check the reference against values that others wrote."""
+"""The ONNX standard's node tests, unmodified: values that others wrote."""
 
 import functools
 from pathlib import Path
@@ -10,78 +10,107 @@ import relite
 
 CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
 
-# Raise this as operators are added. It keeps a case from quietly turning into a refusal.
-LEAST_SUPPORTED = 881
+# The core cases use only the default domain, and tensors of these types as inputs and outputs.
+CORE_TYPES = {
+    getattr(onnx.TensorProto, name)
+    for name in ["BOOL", "FLOAT16", "FLOAT", "DOUBLE"]
+    + [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+}
+CORE_CASES = 1516
+LEAST_PASSED = 1490
 
-# By operator, the inputs that must be known at load time, which the cases feed at run time.
-LOAD_TIME_INPUTS = {"Dropout": 2, "Squeeze": 1, "Unsqueeze": 1}
+# Those of the standard's own runner.
+TOLERANCES = {"rtol": 1e-3, "atol": 1e-7}
+
+PASSED, RANDOM, INEXACT = "passed", "random", "inexact"
+RANDOM_OPERATORS = {"Bernoulli", "Multinomial"} | {
+    f"Random{kind}{like}" for kind in ("Normal", "Uniform") for like in ("", "Like")
+}
 
 
-def load_time_names(graph):
-    for node in graph.node:
-        index = 1 if node.op_type.startswith("Reduce") else LOAD_TIME_INPUTS.get(node.op_type)
-        if index is not None:
-            yield from node.input[index : index + 1]
-
-
-def read_tensor(case, kind, index):
-    return onnx.load_tensor(case / "test_data_set_0" / f"{kind}_{index}.pb")
+def listed_exceptions():
+    """The outcome of each core case that does not pass."""
+    lines = Path(__file__).with_name("onnx_node_exceptions.txt").read_text().splitlines()
+    return dict(line.split(maxsplit=1) for line in lines if line and not line.startswith("#"))
 
 
 @functools.cache
-def prepared(case):
-    """The case's model, with its load-time inputs as initializers."""
-    model = onnx.load(case / "model.onnx")
-    # A case states the opset of its operator's newest version, so later ones mean the same.
-    for opset in model.opset_import:
-        if opset.domain == "":
-            opset.version = max(opset.version, 7)
-    constants = set(load_time_names(model.graph))
-    for index, port in enumerate(model.graph.input):
-        if port.name in constants:
-            model.graph.initializer.append(read_tensor(case, "input", index))
-            model.graph.initializer[-1].name = port.name
-    return model
+def graph_of(case):
+    return onnx.load(case / "model.onnx").graph
 
 
-def load(case, reference):
-    """None if the case is refused as unsupported. Any other error is a failure."""
+def is_core(graph):
+    types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
+    return types <= CORE_TYPES and all(node.domain in ("", "ai.onnx") for node in graph.node)
+
+
+def is_random(graph, inputs):
+    def drops(node):
+        ratio, training = [inputs.get(name) for name in [*node.input, "", ""][1:3]]
+        return bool(training) and ratio != 0
+
+    return any(
+        node.op_type in RANDOM_OPERATORS or (node.op_type == "Dropout" and drops(node))
+        for node in graph.node
+    )
+
+
+def read_arrays(data_set, kind, ports):
+    return {
+        port.name: onnx.numpy_helper.to_array(onnx.load_tensor(data_set / f"{kind}_{index}.pb"))
+        for index, port in enumerate(ports)
+    }
+
+
+def exact_inverse_dft(x):
+    result = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=1)
+    return np.stack([result.real, result.imag], axis=-1).astype(x.dtype)
+
+
+def outcome_of(case, reference):
+    """PASSED, RANDOM, INEXACT or what is refused. Raises for a wrong value or another error."""
     try:
-        return relite.Model(prepared(case).SerializeToString(), threads=1, reference=reference)
+        model = relite.Model(case / "model.onnx", threads=1, reference=reference)
     except relite.Error as error:
         if error.code != "unsupported":
             raise
-        return None
-
-
-def check(case, model):
-    graph = prepared(case).graph
-    constants = {tensor.name for tensor in graph.initializer}
-    inputs = {
-        port.name: onnx.numpy_helper.to_array(read_tensor(case, "input", index))
-        for index, port in enumerate(graph.input)
-        if port.name not in constants
-    }
+        return str(error).split("has unsupported operators: ")[1]
+    graph = graph_of(case)
+    (data_set,) = case.glob("test_data_set_*")
+    inputs = read_arrays(data_set, "input", graph.input)
     outputs = model.run(inputs)
-    for index, port in enumerate(graph.output):
-        actual = outputs[port.name]
-        expected = onnx.numpy_helper.to_array(read_tensor(case, "output", index))
+    stored = read_arrays(data_set, "output", graph.output)
+    outcome = RANDOM if is_random(graph, inputs) else PASSED
+    if case.name.startswith("test_dft_inverse"):
+        exact = exact_inverse_dft(inputs["x"])
+        assert not np.allclose(exact, stored["y"], **TOLERANCES)
+        np.testing.assert_allclose(exact, stored["y"], rtol=0, atol=1e-5)
+        outcome, stored = INEXACT, {"y": exact}
+    for name, expected in stored.items():
+        actual = outputs[name]
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        if outcome == RANDOM:
+            continue
         if expected.dtype.kind in "biu":
-            np.testing.assert_array_equal(actual, expected, strict=True)
+            np.testing.assert_array_equal(actual, expected)
         else:
-            # The tolerance of the standard's own runner.
-            np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-7, strict=True)
+            actual, expected = actual.astype(np.float64), expected.astype(np.float64)
+            np.testing.assert_allclose(actual, expected, **TOLERANCES)
+    return outcome
 
 
 @pytest.mark.parametrize("reference", [True, False], ids=["reference", "optimized"])
 def test_cases_match_or_are_refused(reference):
-    passed, failures = 0, []
+    outcomes, failures = {}, []
     for case in CASES:
         try:
-            if model := load(case, reference):
-                check(case, model)
-                passed += 1
+            outcomes[case] = outcome_of(case, reference)
         except (AssertionError, relite.Error) as error:
             failures.append(f"{case.name}: {' '.join(str(error).split())[:300]}")
     assert not failures, "\n".join(failures)
-    assert passed >= LEAST_SUPPORTED
+
+    core = {case.name: outcome for case, outcome in outcomes.items() if is_core(graph_of(case))}
+    exceptions = {name: outcome for name, outcome in core.items() if outcome != PASSED}
+    assert len(core) == CORE_CASES
+    assert exceptions == listed_exceptions()
+    assert len(core) - len(exceptions) >= LEAST_PASSED
