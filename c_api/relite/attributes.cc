@@ -40,6 +40,12 @@ relite_status GetList(const relite_attributes* attributes, const char* name, con
   });
 }
 
+relite_attribute_kind KindOf(const Attribute& value) {
+  if (std::holds_alternative<std::vector<int64_t>>(value)) return RELITE_ATTRIBUTE_INTS;
+  if (std::holds_alternative<std::vector<double>>(value)) return RELITE_ATTRIBUTE_FLOATS;
+  return RELITE_ATTRIBUTE_STRING;
+}
+
 }  // namespace
 
 relite_status relite_attributes_create(relite_attributes** attributes) {
@@ -64,6 +70,21 @@ relite_status relite_attributes_set_floats(relite_attributes* attributes, const 
 relite_status relite_attributes_set_string(relite_attributes* attributes, const char* name,
                                            const char* value) {
   return Guard([&] { Set(attributes, name, std::string(NeedText(value, "value"))); });
+}
+
+size_t relite_attributes_count(const relite_attributes* attributes) {
+  return attributes != nullptr ? attributes->values.size() : 0;
+}
+
+relite_status relite_attributes_name(const relite_attributes* attributes, size_t index,
+                                     const char** name, relite_attribute_kind* kind) {
+  return Guard([&] {
+    const Attributes& all = Need(attributes, "attributes").values;
+    Require(index < all.size(), "there is no attribute ", index, "; the count is ", all.size());
+    const auto& [key, value] = *std::next(all.begin(), static_cast<ptrdiff_t>(index));
+    Report(name, key.c_str());
+    Report(kind, KindOf(value));
+  });
 }
 
 relite_status relite_attributes_get_ints(const relite_attributes* attributes, const char* name,

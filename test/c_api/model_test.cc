@@ -109,6 +109,29 @@ TEST(Attributes, HoldCopiesOfEachKind) {
   EXPECT_TRUE(Rejected(relite_attributes_get_string(attributes.get(), "absent", &text), "absent"));
 }
 
+TEST(Attributes, AreListedByName) {
+  const auto attributes = Create<relite_attributes>(relite_attributes_create);
+  EXPECT_EQ(relite_attributes_count(attributes.get()), 0);
+  Ok(relite_attributes_set_string(attributes.get(), "c", "text"));
+  Ok(relite_attributes_set_floats(attributes.get(), "a", nullptr, 0));
+  Ok(relite_attributes_set_string(attributes.get(), "b", "replaced"));
+  Ok(relite_attributes_set_ints(attributes.get(), "b", nullptr, 0));
+
+  using Listing = std::vector<std::pair<std::string, relite_attribute_kind>>;
+  Listing listing;
+  for (size_t i = 0; i < relite_attributes_count(attributes.get()); ++i) {
+    const char* name = "";
+    relite_attribute_kind kind = -1;
+    Ok(relite_attributes_name(attributes.get(), i, &name, nullptr));
+    Ok(relite_attributes_name(attributes.get(), i, nullptr, &kind));
+    listing.emplace_back(name, kind);
+  }
+  EXPECT_EQ(listing, (Listing{{"a", RELITE_ATTRIBUTE_FLOATS},
+                              {"b", RELITE_ATTRIBUTE_INTS},
+                              {"c", RELITE_ATTRIBUTE_STRING}}));
+  EXPECT_TRUE(Rejected(relite_attributes_name(attributes.get(), 3, nullptr, nullptr), "count"));
+}
+
 TEST(Model, DescribesInputsAndOutputs) {
   const auto model = Load(kLayers);
   EXPECT_EQ(relite_model_input_count(model.get()), 1);

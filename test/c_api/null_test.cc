@@ -44,6 +44,8 @@ TEST(Null, DestroyingAndCountingDoNothing) {
                 relite_op_algorithm_count(nullptr) + relite_call_input_count(nullptr) +
                 relite_call_output_count(nullptr) + relite_step_output_count(nullptr),
             0);
+  EXPECT_EQ(relite_attributes_count(nullptr), 0);
+  EXPECT_TRUE(Rejected(relite_attributes_name(nullptr, 0, nullptr, nullptr)));
   EXPECT_EQ(relite_call_attributes(nullptr), nullptr);
   EXPECT_EQ(relite_call_input(nullptr, 0), nullptr);
   EXPECT_EQ(relite_call_output(nullptr, 0), nullptr);

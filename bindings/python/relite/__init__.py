@@ -8,6 +8,7 @@ Every failure raises `relite.Error`.
 
 from relite import ops
 from relite._context import CpuNode
+from relite._custom import CustomOp, TensorType
 from relite._error import Error
 from relite._info import Description, device_count, inspect, isa, library_version
 from relite._model import Model, TensorSpec
@@ -15,11 +16,13 @@ from relite._tensors import DeviceTensor, to_device
 
 __all__ = [
     "CpuNode",
+    "CustomOp",
     "Description",
     "DeviceTensor",
     "Error",
     "Model",
     "TensorSpec",
+    "TensorType",
     "device_count",
     "inspect",
     "isa",

@@ -47,14 +47,24 @@ def shape_of(tensor: _native.DLTensor) -> tuple[int, ...]:
     return tuple(tensor.shape[: tensor.ndim])
 
 
+def declared_shape_of(tensor: _native.DLTensor) -> tuple[int | None, ...] | None:
+    """None stands for a free extent or rank."""
+    return None if tensor.ndim < 0 else tuple(None if n < 0 else n for n in shape_of(tensor))
+
+
+def dlpack_type(dtype: np.dtype[Any]) -> _native.DLDataType:
+    if dtype.name not in _DLPACK_TYPES:
+        raise Error(f"expected an array of booleans, integers or real numbers, got {dtype}")
+    return _DLPACK_TYPES[dtype.name]
+
+
 @functools.lru_cache(maxsize=256)
 def _layout(dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
     """The fields of a DLTensor after `data`. Building them takes longer than a small model runs."""
-    if dtype.name not in _DLPACK_TYPES:
-        raise Error(f"expected an array of booleans, integers or real numbers, got {dtype}")
+    element = dlpack_type(dtype)
     extents = ctypes.c_int64 * len(shape)
     steps = extents(*(stride // dtype.itemsize for stride in strides))
-    return _CPU, len(shape), _DLPACK_TYPES[dtype.name], extents(*shape), steps
+    return _CPU, len(shape), element, extents(*shape), steps
 
 
 class Borrowed(_native.DLTensor):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from relite import _arrays, _native, _streams, _tensors
+from relite import _arrays, _custom, _native, _streams, _tensors
 from relite._context import ContextPool, CpuNode
 from relite._error import Error
 from relite._options import make_options
@@ -41,6 +41,8 @@ class Model:
         precision: "tf32" or "f16" lets float32 products round their factors to that type.
         tune: Time the algorithms for each operator that has no recorded choice, when planning.
         tuning_cache: A file of such choices, which is read, and with `tune` added to.
+        custom_ops: ONNX operators that Relite lacks, by "domain::Name", or by "Name" in the default
+            domain. Each is a `CustomOp`, or a function that stands for `CustomOp(function)`.
     """
 
     def __init__(
@@ -53,8 +55,10 @@ class Model:
         precision: str = "f32",
         tune: bool = False,
         tuning_cache: str | os.PathLike[str] | None = None,
+        custom_ops: _custom.CustomOps | None = None,
     ) -> None:
         options = make_options(device, threads, precision, reference, tune, tuning_cache)
+        self._callbacks = [] if custom_ops is None else _custom.add_to_options(options, custom_ops)
         if isinstance(path_or_bytes, (bytes, bytearray, memoryview)):
             contents = bytes(path_or_bytes)
             self._handle = _native.Handle(
@@ -154,9 +158,7 @@ class Model:
             name, pointer = ctypes.c_char_p(), ctypes.POINTER(_native.DLTensor)()
             describe(self._handle, index, name, pointer)
             tensor = pointer.contents
-            shape = None
-            if tensor.ndim >= 0:
-                shape = tuple(None if n < 0 else n for n in _arrays.shape_of(tensor))
+            shape = _arrays.declared_shape_of(tensor)
             specs.append(TensorSpec(_native.decode(name.value), shape, _arrays.dtype_of(tensor)))
         return tuple(specs)
 

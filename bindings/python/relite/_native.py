@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import os
+import threading
+import traceback
 from collections.abc import Callable
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +46,7 @@ class DLManagedTensorVersioned(ctypes.Structure):
 
 CPU, CUDA = 1, 2
 DEVICE_TYPES = {"cpu": CPU, "cuda": CUDA}
+ATTRIBUTE_INTS, ATTRIBUTE_FLOATS, ATTRIBUTE_STRING = range(3)
 
 _ERROR_CODES = {
     1: "invalid_argument",
@@ -69,10 +72,30 @@ def _function(name: str, result: Any, *arguments: Any, long: bool = False) -> Ca
     return function
 
 
+# A callback runs on the thread that called the library, and its exception waits here for that call.
+_this_thread = threading.local()
+
+
+def fail_call(call: int, error: BaseException) -> int:
+    """The status for a custom operator's callback to return, when it has raised `error`."""
+    _this_thread.raised = error
+    # Unlike str(), this survives an exception that cannot be printed.
+    text = "".join(traceback.format_exception_only(type(error), error)).strip()
+    status: int = call_fail(call, text.replace("\0", "").encode(errors="backslashreplace"))
+    return status
+
+
 def _raise_on_failure(status: int) -> None:
-    if status:
-        message = last_error().decode(errors="backslashreplace")
-        raise Error(message, _ERROR_CODES.get(status, "internal_error"))
+    if not status:
+        return
+    message = last_error().decode(errors="backslashreplace")
+    code = _ERROR_CODES.get(status, "internal_error")
+    cause = vars(_this_thread).pop("raised", None)
+    if cause is None or code != "callback_failed":
+        raise Error(message, code)
+    if not isinstance(cause, Exception):  # Such as KeyboardInterrupt.
+        raise cause
+    raise Error(message, code) from cause
 
 
 # ctypes passes a function's int result through a result type that is a plain callable.
@@ -83,6 +106,7 @@ _Tensor = POINTER(DLTensor)
 _Tensors = POINTER(_Tensor)
 _Strings = POINTER(c_char_p)
 _Managed = POINTER(DLManagedTensorVersioned)
+CustomFunction = ctypes.CFUNCTYPE(c_int32, c_void_p, _Handle)
 
 version = _function("version", None, POINTER(c_int32), POINTER(c_int32), POINTER(c_int32))
 last_error = _function("last_error", c_char_p)
@@ -105,6 +129,22 @@ attributes_set_floats = _function(
     "attributes_set_floats", _Status, _Handle, c_char_p, c_void_p, c_size_t
 )
 attributes_set_string = _function("attributes_set_string", _Status, _Handle, c_char_p, c_char_p)
+attributes_count = _function("attributes_count", c_size_t, _Handle)
+attributes_name = _function(
+    "attributes_name", _Status, _Handle, c_size_t, _Strings, POINTER(c_int32)
+)
+attributes_get_ints = _function(
+    "attributes_get_ints", _Status, _Handle, c_char_p, POINTER(POINTER(c_int64)), POINTER(c_size_t)
+)
+attributes_get_floats = _function(
+    "attributes_get_floats",
+    _Status,
+    _Handle,
+    c_char_p,
+    POINTER(POINTER(c_double)),
+    POINTER(c_size_t),
+)
+attributes_get_string = _function("attributes_get_string", _Status, _Handle, c_char_p, _Strings)
 
 options_create = _function("options_create", _Status, _NewHandle)
 options_destroy = _function("options_destroy", None, _Handle)
@@ -115,6 +155,26 @@ options_allow_reduced_precision = _function(
     "options_allow_reduced_precision", _Status, _Handle, ctypes.c_uint32
 )
 options_set_tuning = _function("options_set_tuning", _Status, _Handle, c_int32, c_char_p)
+options_add_custom_op = _function(
+    "options_add_custom_op",
+    _Status,
+    _Handle,
+    c_char_p,
+    c_char_p,
+    CustomFunction,
+    CustomFunction,
+    c_void_p,
+)
+
+call_attributes = _function("call_attributes", _Handle, _Handle)
+call_input_count = _function("call_input_count", c_size_t, _Handle)
+call_output_count = _function("call_output_count", c_size_t, _Handle)
+call_input = _function("call_input", _Tensor, _Handle, c_size_t)
+call_output = _function("call_output", _Tensor, _Handle, c_size_t)
+call_set_output_type = _function(
+    "call_set_output_type", _Status, _Handle, c_size_t, DLDataType, c_int32, c_void_p
+)
+call_fail = _function("call_fail", c_int32, _Handle, c_char_p)
 
 model_load_file = _function("model_load_file", _Status, c_char_p, _Handle, _NewHandle, long=True)
 model_load_memory = _function(
