@@ -3,23 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "cli/text.h"
 
 namespace relite::cli {
 namespace {
-
-struct Cost {
-  double seconds = 0;
-  double flops = 0;
-  int steps = 0;
-
-  void Add(const Cost& other) {
-    seconds += other.seconds;
-    flops += other.flops;
-    steps += other.steps;
-  }
-};
 
 StepProfile Describe(const relite_step* step) {
   const bool has_output = relite_step_output_count(step) > 0;
@@ -31,10 +20,23 @@ StepProfile Describe(const relite_step* step) {
           .flops = relite_step_flops(step)};
 }
 
+// Recognises a step when it comes again, which its position cannot do behind control flow. Steps
+// without a value's number share a key if nothing else tells them apart.
+auto KeyOf(const relite_step* step, const StepProfile& described) {
+  const std::string value = relite_step_output_name(step, 0);
+  const int64_t id = relite_step_output_id(step, 0);
+  const bool is_anonymous = id < 0 && value.empty();
+  return std::tuple(id, value, described.name, described.op, described.algorithm,
+                    is_anonymous ? described.output : "");
+}
+
 Cost MedianCost(const StepProfile& step) {
-  std::vector<double> seconds(step.runs.size());
-  std::ranges::transform(step.runs, seconds.begin(), &Interval::seconds);
-  return {Percentile(std::move(seconds), 50), step.flops, 1};
+  const auto median = [&](auto field) {
+    std::vector<double> samples(step.runs.size());
+    std::ranges::transform(step.runs, samples.begin(), field);
+    return Percentile(std::move(samples), 50);
+  };
+  return {median(&Cost::seconds), median(&Cost::flops), std::llround(median(&Cost::steps))};
 }
 
 // The columns that both tables begin with, then `rest`.
@@ -59,15 +61,20 @@ double Percentile(std::vector<double> samples, double percent) {
 
 Profile RecordProfile(Session& session, size_t runs) {
   Profile profile;
+  std::map<decltype(KeyOf(nullptr, {})), size_t> indices;
   const Stopwatch stopwatch;
   for (size_t run = 0; run < runs; ++run) {
     const double start = stopwatch.Seconds();
-    size_t index = 0;
     session.RunObserved([&](const relite_step* step) {
       const double end = stopwatch.Seconds();
       const double seconds = relite_step_seconds(step);
-      if (index == profile.steps.size()) profile.steps.push_back(Describe(step));
-      profile.steps[index++].runs.push_back({end - seconds, seconds});
+      StepProfile described = Describe(step);
+      const auto [entry, is_new] = indices.emplace(KeyOf(step, described), profile.steps.size());
+      if (is_new) profile.steps.push_back(std::move(described));
+      StepProfile& known = profile.steps[entry->second];
+      known.runs.resize(runs);
+      known.runs[run].Add({seconds, relite_step_flops(step), 1});
+      if (run < kMaxTracedRuns) known.traced.push_back({end - seconds, seconds});
     });
     profile.runs.push_back({start, stopwatch.Seconds() - start});
   }
@@ -86,8 +93,9 @@ void PrintProfile(const Profile& profile) {
     const StepProfile& step = profile.steps[i];
     const std::string op = Escaped(step.op);
     const std::string algorithm = step.algorithm + (step.naive ? " *" : "");
+    const std::string times = costs[i].steps == 1 ? "" : Format(" ({} times)", costs[i].steps);
     rows.push_back(CostRow(std::to_string(i), costs[i], total,
-                           {op, algorithm, step.output, Escaped(step.name)}));
+                           {op, algorithm, step.output, Escaped(step.name) + times}));
     by_algorithm[{op, algorithm}].Add(costs[i]);
   }
   PrintLine("\nSteps (medians of {} runs)", profile.runs.size());

@@ -13,14 +13,31 @@ struct Interval {
   double seconds;
 };
 
+// Enough to show how runs vary, while a trace stays small.
+constexpr size_t kMaxTracedRuns = 20;
+
+struct Cost {
+  double seconds = 0;
+  double flops = 0;
+  int64_t steps = 0;
+
+  void Add(const Cost& other) {
+    seconds += other.seconds;
+    flops += other.flops;
+    steps += other.steps;
+  }
+};
+
+// Behind control flow, a step can be reached any number of times in a run.
 struct StepProfile {
   std::string name;
   std::string op;
   std::string algorithm;
-  std::string output;  // The first output's shape.
+  std::string output;  // The first output's shape, the first time.
   bool naive;
-  double flops;
-  std::vector<Interval> runs;
+  double flops;                  // The first time.
+  std::vector<Cost> runs;        // The total in each run.
+  std::vector<Interval> traced;  // Every time, in the first kMaxTracedRuns runs.
 };
 
 struct Profile {

@@ -10,9 +10,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Enough to show how runs vary, while the file stays small.
-constexpr size_t kMaxRuns = 20;
-
 Json Event(const std::string& name, const Interval& interval, const Json& details) {
   return {{"name", name},
           {"ph", "X"},
@@ -27,11 +24,12 @@ Json Event(const std::string& name, const Interval& interval, const Json& detail
 
 void WriteTrace(const std::string& path, const Profile& profile) {
   Json events = Json::array();
-  for (size_t run = 0; run < std::min(profile.runs.size(), kMaxRuns); ++run) {
+  for (size_t run = 0; run < std::min(profile.runs.size(), kMaxTracedRuns); ++run) {
     events.push_back(Event("run", profile.runs[run], {{"index", run}}));
-    for (const StepProfile& step : profile.steps) {
-      if (run >= step.runs.size()) continue;
-      events.push_back(Event(step.op, step.runs[run],
+  }
+  for (const StepProfile& step : profile.steps) {
+    for (const Interval& interval : step.traced) {
+      events.push_back(Event(step.op, interval,
                              {{"node", step.name},
                               {"algorithm", step.algorithm},
                               {"output", step.output},
