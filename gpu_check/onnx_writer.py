@@ -12,6 +12,8 @@ _IR_VERSION, _OPSET = 8, 17
 _ELEMENT_TYPES = {"float32": 1, "int64": 7, "float16": 10}
 _INT, _INTS = 2, 7  # AttributeProto.AttributeType
 
+_Port = tuple[str, Sequence[int]]  # A name and a shape.
+
 
 def _varint(number: int) -> bytes:
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
@@ -52,9 +54,9 @@ class GraphWriter:
         self._nodes.append(_message({1: names, 2: output, 3: output, 4: operator, 5: encoded}))
         return output
 
-    def model(self, source: tuple[str, Sequence[int]], result: tuple[str, Sequence[int]]) -> bytes:
-        """Takes the name and the shape of the input and of the output."""
-        ports = {11: self._port(*source), 12: self._port(*result)}
+    def model(self, source: _Port, result: _Port, source_type: str = "") -> bytes:
+        """The input is a float too, unless `source_type` says otherwise."""
+        ports = {11: self._port(*source, source_type), 12: self._port(*result)}
         graph = _message({1: self._nodes, 2: "graph", 5: self._constants, **ports})
         return _message({1: _IR_VERSION, 7: graph, 8: _message({1: "", 2: _OPSET})})
 
@@ -67,7 +69,9 @@ class GraphWriter:
         )
         return name
 
-    def _port(self, name: str, shape: Sequence[int]) -> bytes:
+    def _port(self, name: str, shape: Sequence[int], dtype: str = "") -> bytes:
         extents = [_message({2: "batch"}), *(_message({1: extent}) for extent in shape[1:])]
-        tensor_type = _message({1: _ELEMENT_TYPES[self._float_type], 2: _message({1: extents})})
+        tensor_type = _message(
+            {1: _ELEMENT_TYPES[dtype or self._float_type], 2: _message({1: extents})}
+        )
         return _message({1: name, 2: _message({1: tensor_type})})

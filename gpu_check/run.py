@@ -92,7 +92,12 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--output", type=Path, default=Path("gpu-check-results"), help="for the report and logs")
     add("--only", nargs="+", choices=PARTS, default=PARTS, help="run only these parts")
-    add("--models", nargs="+", choices=schedule.MODELS, default=schedule.MODELS)
+    add(
+        "--models",
+        nargs="+",
+        choices=schedule.MODELS + schedule.TINY_MODELS,
+        default=schedule.MODELS,
+    )
     add("--image-size", type=int, default=224)
     add("--jobs", type=int, default=min(len(os.sched_getaffinity(0)), 12), help="checks at once")
     add("--plugin", type=Path, help="another plug-in in place of the folder's")

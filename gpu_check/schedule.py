@@ -11,7 +11,9 @@ from pathlib import Path
 from gpu_check.steps import Step
 
 # The judged models come first, in case time runs out.
-MODELS = ("resnet50", "mobilenet_v2", "resnet18", "shufflenet_v2", "efficientnet_b0")
+MODELS = ("resnet50", "mobilenet_v2", "bert_base", "resnet18", "shufflenet_v2", "efficientnet_b0")
+# These run only on request.
+TINY_MODELS = ("bert_tiny",)
 
 # Seconds from the start. The checks share the GPU; the timings have it alone.
 CHECKS_END = 240

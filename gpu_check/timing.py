@@ -51,21 +51,22 @@ def as_cuda_graph(eager: Call) -> Call:
     return replay
 
 
-def relite_calls(subject: Subject, images: Any, precision: str, tune: bool) -> list[Call]:
+def relite_calls(subject: Subject, data: Any, precision: str, tune: bool) -> list[Call]:
     model = subject.on_gpu(precision=precision, tune=tune)
     options = {"stream": torch.cuda.current_stream()}
-    options["out"] = {OUTPUT: torch.from_dlpack(run(model, images, **options))}
-    return [functools.partial(run, model, images, **options)]
+    options["out"] = {OUTPUT: torch.from_dlpack(run(model, data, **options))}
+    return [functools.partial(run, model, data, **options)]
 
 
-def pytorch_calls(subject: Subject, images: Any, precision: str, graphs: bool) -> list[Call]:
+def pytorch_calls(subject: Subject, data: Any, precision: str, graphs: bool) -> list[Call]:
     """One for each memory layout."""
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
     calls: list[Call] = []
-    for layout in (torch.contiguous_format, torch.channels_last):
+    layouts = [torch.contiguous_format] + ([torch.channels_last] if data.ndim == 4 else [])
+    for layout in layouts:
         network = copy.deepcopy(subject.network).to("cuda", memory_format=layout)
-        eager = functools.partial(network, images.contiguous(memory_format=layout))
+        eager = functools.partial(network, data.contiguous(memory_format=layout))
         calls.append(as_cuda_graph(eager) if graphs else eager)
     return calls
 
@@ -85,11 +86,11 @@ def main(name: str, image_size: str) -> None:
     subject = Subject(name, int(image_size))
     array, expected = subject.sample()
     with torch.no_grad(), torch.cuda.stream(torch.cuda.Stream()):
-        images = torch.from_numpy(array).cuda()
+        data = torch.from_numpy(array).cuda()
         for precision, tolerance in [("f32", TOLERANCE), ("tf32", REDUCED_TOLERANCE)]:
             for contender, make_calls in CONTENDERS.items():
                 with check(f"{contender} at {precision}") as result:
-                    calls = make_calls(subject, images, precision)
+                    calls = make_calls(subject, data, precision)
                     best = min(map(milliseconds, calls))
                     for call in calls:  # A time counts only for the right result.
                         result.close(call().cpu().numpy(), expected, tolerance)
