@@ -43,14 +43,12 @@ Kernel Prepare(const Problem& problem) {
       problem.inputs.has(kResidualInput) ? problem.inputs[kResidualInput] : out;
   const Panels panels = PanelsOf(problem, right);
 
-  std::vector<int64_t> depth_offsets(panels.depth());
-  for (int64_t k = 0; k < panels.depth(); ++k) depth_offsets[k] = k * RowStride(right);
   Weights weights(problem, 1, StrCat("matmul panels, transposed ", op.transpose_b),
                   PackedFloats(problem, right),
-                  [panels, depth_offsets, shape = Leading(right.shape), strides = right.strides](
-                      const float* source, float* packed) {
+                  [panels, depth_stride = RowStride(right), shape = Leading(right.shape),
+                   strides = right.strides](const float* source, float* packed) {
                     ForEachIndex(shape, [&](const Dims& batch) {
-                      panels.Pack(source + OffsetOf(batch, strides), depth_offsets, strides.back(),
+                      panels.Pack(source + OffsetOf(batch, strides), depth_stride, strides.back(),
                                   packed);
                       packed += panels.packed_floats();
                     });

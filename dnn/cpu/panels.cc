@@ -13,8 +13,9 @@ Panels::Panels(Isa isa, int64_t depth, int64_t columns)
       narrow_(vectors_ / count_),
       wide_count_(vectors_ % count_) {}
 
-void Panels::Pack(const float* source, std::span<const int64_t> depth_offsets,
-                  int64_t column_stride, float* packed) const {
+template <typename OffsetOf>
+void Panels::PackWith(const float* source, const OffsetOf& offset_of, int64_t column_stride,
+                      float* packed) const {
   constexpr int64_t kBlock = 64;  // Keeps the part of a panel that is being transposed in L1.
   for (int64_t index = 0; index < count_; ++index) {
     const Panel panel = (*this)[index];
@@ -26,15 +27,25 @@ void Panels::Pack(const float* source, std::span<const int64_t> depth_offsets,
         std::fill(to + first * panel.width, to + last * panel.width, 0.0f);
       if (column_stride == 1) {
         for (int64_t k = first; k < last; ++k)
-          std::copy_n(from + depth_offsets[k], panel.columns, to + k * panel.width);
+          std::copy_n(from + offset_of(k), panel.columns, to + k * panel.width);
         continue;
       }
       for (int64_t column = 0; column < panel.columns; ++column) {
         for (int64_t k = first; k < last; ++k)
-          to[k * panel.width + column] = from[depth_offsets[k] + column * column_stride];
+          to[k * panel.width + column] = from[offset_of(k) + column * column_stride];
       }
     }
   }
+}
+
+void Panels::Pack(const float* source, int64_t depth_stride, int64_t column_stride,
+                  float* packed) const {
+  PackWith(source, [=](int64_t k) { return k * depth_stride; }, column_stride, packed);
+}
+
+void Panels::Pack(const float* source, std::span<const int64_t> depth_offsets,
+                  int64_t column_stride, float* packed) const {
+  PackWith(source, [=](int64_t k) { return depth_offsets[k]; }, column_stride, packed);
 }
 
 void RunPanel(const GemmKernels& kernels, const Panel& panel, int64_t rows, int64_t depth,

@@ -37,11 +37,17 @@ class Panels {
             first_column * depth_};
   }
 
-  // Element (k, column) of the factor is source[depth_offsets[k] + column * column_stride].
+  // Element (k, column) of the factor is source[k * depth_stride + column * column_stride].
+  void Pack(const float* source, int64_t depth_stride, int64_t column_stride, float* packed) const;
+  // Or it is source[depth_offsets[k] + column * column_stride].
   void Pack(const float* source, std::span<const int64_t> depth_offsets, int64_t column_stride,
             float* packed) const;
 
  private:
+  template <typename OffsetOf>
+  void PackWith(const float* source, const OffsetOf& offset_of, int64_t column_stride,
+                float* packed) const;
+
   const GemmKernels* kernels_;
   int64_t depth_;
   int64_t columns_;

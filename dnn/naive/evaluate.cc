@@ -24,21 +24,26 @@ Tensor EvaluateView(const Op& op, Operands inputs, int output, const TensorType&
 }  // namespace
 
 std::vector<Tensor> Evaluate(const Op& op, Operands inputs) {
+  return Evaluate(op, inputs, op.Infer(inputs));
+}
+
+std::vector<Tensor> Evaluate(const Op& op, Operands inputs, const std::vector<TensorType>& types) {
   std::vector<Tensor> results;
-  for (const TensorType& type : op.Infer(inputs)) {
+  for (const TensorType& type : types) {
     const int output = static_cast<int>(results.size());
     results.push_back(op.is_view() ? EvaluateView(op, inputs, output, type) : Tensor(type));
   }
   if (op.is_view() || std::ranges::none_of(results, &Tensor::count)) return results;
 
   std::vector<void*> data;
+  data.reserve(inputs.size() + results.size());
   std::vector<Operand> outputs;
   for (const Operand& input : inputs) data.push_back(input.value.data());
   for (const Tensor& result : results) {
     data.push_back(result.data());
     outputs.push_back(Operand::Of(result.type()));
   }
-  const Handle handle;
+  static const Handle& handle = *new Handle;
   const Problem problem = {op, inputs, outputs, handle};
   const FloatMode mode(FloatMode::kStandard);
   Select(problem, {.required = kNaive})

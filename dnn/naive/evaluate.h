@@ -10,6 +10,9 @@ namespace relite::naive {
 // Every input whose elements the operator reads must have its value.
 std::vector<Tensor> Evaluate(const Op& op, Operands inputs);
 
+// The same where the outputs' types have been inferred.
+std::vector<Tensor> Evaluate(const Op& op, Operands inputs, const std::vector<TensorType>& types);
+
 // The same for one output. An empty tensor leaves an optional input out.
 Tensor Compute(const Op& op, const std::vector<Tensor>& inputs);
 

@@ -23,7 +23,7 @@ Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
   for (size_t port = 0; port < program.outputs.size(); ++port) {
     const ValueId id = program.outputs[port];
     outputs_.push_back(
-        {{shapes.values[id].type(), ports.output_strides[port]},
+        {{shapes[id].type(), ports.output_strides[port]},
          AddRegion(
              {.kind = Region::Kind::kOutput, .residence = ports.outputs[port], .port = port})});
     ports_.emplace(id, port);
@@ -34,7 +34,7 @@ Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
     int64_t first = 0;
     for (const ValueId id : node.inputs) {
       parts_.emplace(id, Part{&node, first});
-      first += shapes.values[id].shape[AxisOf(node, shapes.values[id].rank())];
+      first += shapes[id].shape[AxisOf(node, shapes[id].rank())];
     }
   }
 }
@@ -81,7 +81,7 @@ std::optional<Placed> Placer::Destination(ValueId id, const TensorType& type, co
 const Placed& Placer::Joined(const Node& concat, const Dims& order, bool on_device) {
   if (const auto found = joined_.find(&concat); found != joined_.end()) return found->second;
   const ValueId id = concat.outputs[0];
-  return joined_[&concat] = Home(id, shapes_.values[id], order, {on_device});
+  return joined_[&concat] = Home(id, shapes_[id], order, {on_device});
 }
 
 Placed PartOf(const Node& concat, const Placed& whole, int64_t first, const TensorType& type) {

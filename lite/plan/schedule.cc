@@ -45,7 +45,10 @@ class Scheduler {
         joins_in_place_(!options.reference && policy_.forced.empty()),
         placer_(program, shapes, ports, joins_in_place_, schedule_.regions),
         mover_(handle, HelperPolicy(options), placer_, schedule_.tasks),
-        places_(shapes.values.size()) {}
+        places_(program.graph->values.size()) {
+    schedule_.tasks.reserve(std::ranges::count(shapes.runs, true) +
+                            2 * (ports.inputs.size() + ports.outputs.size()));
+  }
 
   Schedule Run() && {
     const Graph& graph = *program_.graph;
@@ -74,17 +77,18 @@ class Scheduler {
     std::vector<ValueId> uploads;
     for (size_t port = 0; port < graph.inputs.size(); ++port) {
       const ValueId id = graph.inputs[port].value;
-      const Operand& input = shapes_.values[id];
+      const Operand& input = shapes_[id];
       if (input.value) continue;
-      places_[id] = {input, placer_.AddRegion({.kind = Region::Kind::kInput,
-                                               .residence = ports_.inputs[port],
-                                               .port = port})};
+      places_[id] = std::make_unique<Placed>(
+          input,
+          placer_.AddRegion(
+              {.kind = Region::Kind::kInput, .residence = ports_.inputs[port], .port = port}));
       if (!uses_device_ || !read[id] || ports_.inputs[port].on_device || input.count() == 0)
         continue;
-      places_[id] = mover_.Stage(places_[id]);
+      *places_[id] = mover_.Stage(*places_[id]);
       uploads.push_back(id);
     }
-    for (const ValueId id : uploads) places_[id] = mover_.Suit(places_[id], {.on_device = true});
+    for (const ValueId id : uploads) *places_[id] = mover_.Suit(*places_[id], {.on_device = true});
   }
 
   // And all the host's work comes after the last.
@@ -105,20 +109,20 @@ class Scheduler {
 
   Placed Place(ValueId id) {
     if (id == kNoValue) return {};
-    Placed& place = places_[id];
-    if (place.region == kNoRegion) {
-      const Operand& known = shapes_.values[id];
-      place = {known,
-               placer_.AddRegion({.kind = Region::Kind::kConstant, .constant = known.value})};
+    if (!places_[id]) {
+      const Operand& known = shapes_[id];
+      places_[id] = std::make_unique<Placed>(
+          known, placer_.AddRegion({.kind = Region::Kind::kConstant, .constant = known.value}));
     }
-    return place;
+    return *places_[id];
   }
 
   void AddNode(const Node& node) {
     std::vector<Placed> inputs;
     inputs.reserve(node.inputs.size());
     for (const ValueId id : node.inputs) inputs.push_back(Place(id));
-    const std::vector<Operand> types = shapes_.OperandsOf(node.outputs);
+    std::vector<Operand> types;
+    shapes_.Collect(node.outputs, types);
 
     std::vector<Placed> outputs;
     bool has_kernel = false;
@@ -134,12 +138,13 @@ class Scheduler {
       has_kernel = true;
       outputs = HasBroadcastResidual(node.op, inputs)
                     ? AddProductThenSum(node, inputs)
-                    : AddKernel(node, node.op, policy_, inputs, types, node.outputs);
+                    : AddKernel(node, node.op, policy_, std::move(inputs), types, node.outputs);
     }
     // A task without an algorithm lets an observer see the node all the same.
     if (!has_kernel) schedule_.tasks.push_back({&node, node.op, nullptr, {}, outputs});
     schedule_.tasks.back().completes_node = true;
-    for (size_t i = 0; i < outputs.size(); ++i) places_[node.outputs[i]] = outputs[i];
+    for (size_t i = 0; i < outputs.size(); ++i)
+      places_[node.outputs[i]] = std::make_unique<Placed>(std::move(outputs[i]));
   }
 
   // Notes the node if it has to leave the device. A forced algorithm runs there or not at all.
@@ -185,7 +190,7 @@ class Scheduler {
   Placed AddView(const Node& node, const std::vector<Placed>& inputs, int output) {
     const Placed& x = inputs[0];
     const ValueId id = node.outputs[output];
-    const TensorType& type = shapes_.values[id];
+    const TensorType& type = shapes_[id];
     if (const std::optional<View> view = node.op.ViewOf(OperandsOf(inputs), output, type.shape)) {
       const Placed y = {
           {type, view->strides}, x.region, x.offset + view->offset * SizeOf(type.dtype)};
@@ -234,7 +239,7 @@ class Scheduler {
     const Placed product = AddKernel(node, WithActivation(node.op, {}), policy_, inputs,
                                      {Operand::Of(ProductType(node.op, inputs))}, {kNoValue})[0];
     return AddKernel(node, Elemwise{Elemwise::Mode::kAdd, *ActivationOf(node.op)},
-                     HelperPolicy(options_), {product, residual}, shapes_.OperandsOf(node.outputs),
+                     HelperPolicy(options_), {product, residual}, {shapes_[node.outputs[0]]},
                      node.outputs);
   }
 
@@ -248,7 +253,7 @@ class Scheduler {
   Schedule schedule_;
   Placer placer_;
   Mover mover_;
-  std::vector<Placed> places_;  // By value.
+  std::vector<std::unique_ptr<Placed>> places_;  // By value.
 };
 
 }  // namespace

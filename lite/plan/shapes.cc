@@ -5,8 +5,7 @@
 namespace relite {
 namespace {
 
-void InferNode(const Program& program, const Node& node, Shapes& shapes) {
-  const std::vector<Operand> inputs = shapes.OperandsOf(node.inputs);
+void InferNode(const Program& program, const Node& node, Operands inputs, Shapes& shapes) {
   const std::vector<TensorType> types = node.op.Infer(inputs);
   bool decides_shape = false;
   bool small = true;
@@ -17,13 +16,14 @@ void InferNode(const Program& program, const Node& node, Shapes& shapes) {
     // Rewrites relied on the type that was inferred at load.
     Require(MayEqual(types[i], program.graph->type(id)), "the result is ", types[i],
             ", but was expected to be ", program.graph->type(id));
-    shapes.values[id] = Operand::Of(types[i]);
     decides_shape |= program.decides_shape[id];
     small &= types[i].count() <= kSmallCount;
   }
-  if (!(decides_shape || small) || !CanEvaluate(node.op, inputs)) return;
-  const std::vector<Tensor> results = naive::Evaluate(node.op, inputs);
-  for (size_t i = 0; i < results.size(); ++i) shapes.values[node.outputs[i]].value = results[i];
+  const bool evaluates = (decides_shape || small) && CanEvaluate(node.op, inputs);
+  const std::vector<Tensor> results =
+      evaluates ? naive::Evaluate(node.op, inputs, types) : std::vector<Tensor>();
+  for (size_t i = 0; i < types.size(); ++i)
+    shapes.Define(node.outputs[i], evaluates ? Operand::Of(results[i]) : Operand::Of(types[i]));
 }
 
 }  // namespace
@@ -33,11 +33,13 @@ Program::Program(std::shared_ptr<const Graph> given_graph, std::vector<ValueId> 
       outputs(std::move(given_outputs)),
       needed_nodes(NeededNodes(*graph, outputs)),
       needed_values(graph->values.size()),
+      computed_count(graph->inputs.size()),
       decides_shape(graph->values.size()) {
   for (const ValueId id : outputs) needed_values[id] = true;
   for (size_t i = graph->nodes.size(); i-- > 0;) {
     if (!needed_nodes[i]) continue;
     const Node& node = graph->nodes[i];
+    computed_count += node.outputs.size();
     const bool inherits =
         !node.op.reads_only_shapes() &&
         std::ranges::any_of(node.outputs, [&](ValueId id) -> bool { return decides_shape[id]; });
@@ -48,30 +50,31 @@ Program::Program(std::shared_ptr<const Graph> given_graph, std::vector<ValueId> 
       if (inherits || node.op.IsValueInput(static_cast<int>(input))) decides_shape[id] = true;
     }
   }
+  for (size_t id = 0; id < needed_values.size(); ++id) {
+    const Tensor& constant = graph->values[id].constant;
+    if (needed_values[id] && constant)
+      constants.emplace(static_cast<ValueId>(id), Operand::Of(constant));
+  }
 }
 
-std::vector<Operand> Shapes::OperandsOf(const std::vector<ValueId>& ids) const {
-  std::vector<Operand> operands;
-  operands.reserve(ids.size());
-  for (const ValueId id : ids) operands.push_back(id == kNoValue ? Operand::Absent() : values[id]);
-  return operands;
+void Shapes::Collect(const std::vector<ValueId>& ids, std::vector<Operand>& operands) const {
+  operands.clear();
+  for (const ValueId id : ids) operands.push_back(id == kNoValue ? Operand::Absent() : (*this)[id]);
 }
 
 Shapes InferShapes(const Program& program, Operands inputs) {
   const Graph& graph = *program.graph;
-  Shapes shapes;
-  shapes.values.resize(graph.values.size());
-  for (size_t id = 0; id < graph.values.size(); ++id) {
-    if (graph.values[id].constant) shapes.values[id] = Operand::Of(graph.values[id].constant);
-  }
-  for (int i = 0; i < inputs.size(); ++i) shapes.values[graph.inputs[i].value] = inputs[i];
+  Shapes shapes(program);
+  for (int i = 0; i < inputs.size(); ++i) shapes.Define(graph.inputs[i].value, inputs[i]);
+  std::vector<Operand> operands;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (!program.needed_nodes[i]) continue;
     const Node& node = graph.nodes[i];
-    if (program.needed_nodes[i])
-      InContext([&] { return node.Label(); }, [&] { InferNode(program, node, shapes); });
+    shapes.Collect(node.inputs, operands);
+    InContext([&] { return node.Label(); }, [&] { InferNode(program, node, operands, shapes); });
   }
-  shapes.runs = NeededNodes(graph, program.outputs,
-                            [&](ValueId id) { return bool{shapes.values[id].value}; });
+  shapes.runs =
+      NeededNodes(graph, program.outputs, [&](ValueId id) { return bool{shapes[id].value}; });
   return shapes;
 }
 

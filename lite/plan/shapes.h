@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "lite/graph/graph.h"
@@ -16,6 +17,8 @@ struct Program {
   std::vector<ValueId> outputs;
   std::vector<bool> needed_nodes;
   std::vector<bool> needed_values;
+  size_t computed_count = 0;  // The graph's inputs and the needed nodes' outputs.
+  std::unordered_map<ValueId, Operand> constants;  // The needed ones.
   // Values whose elements decide a shape. Planning computes them, so those that are graph inputs
   // are part of a plan's key.
   std::vector<bool> decides_shape;
@@ -27,11 +30,34 @@ struct Program {
   }
 };
 
-struct Shapes {
-  std::vector<Operand> values;  // By id. Those with a `value` need no step.
-  std::vector<bool> runs;       // By node: whether it needs steps.
+// Refers to its program. Only what changes from plan to plan is stored here, since a decoder plans
+// on every call.
+class Shapes {
+ public:
+  explicit Shapes(const Program& program)
+      : program_(&program), slots_(program.graph->values.size(), kUnset) {
+    computed_.reserve(program.computed_count);
+  }
 
-  std::vector<Operand> OperandsOf(const std::vector<ValueId>& ids) const;
+  // Of a needed value or a graph input. One that has a `value` needs no step.
+  const Operand& operator[](ValueId id) const {
+    return slots_[id] != kUnset ? computed_[slots_[id]] : program_->constants.at(id);
+  }
+  void Define(ValueId id, Operand operand) {
+    slots_[id] = static_cast<int32_t>(computed_.size());
+    computed_.push_back(std::move(operand));
+  }
+  // Fills `operands`, whose memory can serve many calls.
+  void Collect(const std::vector<ValueId>& ids, std::vector<Operand>& operands) const;
+
+  std::vector<bool> runs;  // By node: whether it needs steps.
+
+ private:
+  static constexpr int32_t kUnset = -1;
+
+  const Program* program_;
+  std::vector<int32_t> slots_;  // By value.
+  std::vector<Operand> computed_;
 };
 
 // `inputs` has an entry for each graph input, with a value for those that decide a shape.

@@ -105,7 +105,7 @@ void DeclareOutputShapes(Graph& graph) {
   }
   try {
     const Shapes shapes = InferShapes(program, inputs);
-    for (Port& port : graph.outputs) port.declared = shapes.values[port.value].type();
+    for (Port& port : graph.outputs) port.declared = shapes[port.value].type();
   } catch (const Error&) {
     return;  // Other shapes may work, and a run at these reports the cause.
   }

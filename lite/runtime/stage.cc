@@ -36,7 +36,7 @@ void Stage::KeepOutputsOnDevice(bool enabled) {
 TensorType Stage::OutputType(size_t index) {
   inputs_.RequireComplete(program_, false);
   if (const auto found = FindPlan(); found != plans_.end()) return found->outputs[index].type;
-  return inputs_.InferShapes(program_).values[program_.outputs[index]].type();
+  return inputs_.InferShapes(program_)[program_.outputs[index]].type();
 }
 
 std::span<const CpuNode> Stage::cpu_nodes() const {
@@ -77,7 +77,7 @@ Stage::CachedPlan Stage::MakePlan() const {
   std::vector<TensorRef> forms;
   Ports ports = {inputs_.Residences()};
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    forms.push_back(outputs_.FormOf(i, shapes.values[program_.outputs[i]]));
+    forms.push_back(outputs_.FormOf(i, shapes[program_.outputs[i]]));
     ports.outputs.push_back(outputs_.ResidenceOf(i));
     ports.output_strides.push_back(forms.back().strides);
   }
