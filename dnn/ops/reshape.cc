@@ -73,6 +73,10 @@ TensorType Reshape::Infer(Operands inputs) const {
   return {x.dtype, shape};
 }
 
+TensorType Reshape::InferUnranked(Operands inputs) const {
+  return WithUnknownExtents(inputs[0].dtype, inputs[1]);
+}
+
 TensorType Flatten::Infer(Operands inputs) const {
   const Operand& x = inputs[0];
   const int split = axis == x.rank() ? x.rank() : NormalizeAxis(axis, x.rank());
@@ -111,6 +115,11 @@ TensorType Unsqueeze::Infer(Operands inputs) const {
 
 TensorType Transpose::Infer(Operands inputs) const {
   return {inputs[0].dtype, Permuted(inputs[0].shape, order)};
+}
+
+TensorType Transpose::InferUnranked(Operands inputs) const {
+  if (order.empty()) return TensorType::Unranked(inputs[0].dtype);
+  return {inputs[0].dtype, Dims::Filled(order.size(), kUnknown)};
 }
 
 std::optional<View> Transpose::ViewOf(Operands inputs, int, const Dims&) const {

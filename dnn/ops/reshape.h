@@ -28,6 +28,7 @@ struct Reshape : RowMajorView {
   int64_t inferred_axis = kNoAxis;  // This entry counts as -1, whatever it holds.
 
   TensorType Infer(Operands inputs) const;
+  TensorType InferUnranked(Operands inputs) const;
 
   void Reflect(auto& visit) {
     visit("zero_copies", zero_copies);
@@ -79,6 +80,7 @@ struct Transpose {
   Dims order;
 
   TensorType Infer(Operands inputs) const;
+  TensorType InferUnranked(Operands inputs) const;
   std::optional<View> ViewOf(Operands inputs, int output, const Dims& shape) const;
   void Reflect(auto& visit) { visit("order", order); }
 };

@@ -61,9 +61,8 @@ Term ReadTerm(Source& node, std::string_view text, ValueId value) {
     return {value, labels};
   }
   // This checks the rank during the run, and makes it known from here on.
-  const ValueId checked = node.Add(Transpose{RowMajorOrder(rank)}, {value});
-  const ValueId extents = node.ReshapeTo({rank}, ExtentsOf(node, checked));
-  return {node.Add(Reshape{}, {checked, extents}), labels};
+  if (rank == 0) return {node.ReshapeTo({}, value), labels};
+  return {node.Add(Transpose{RowMajorOrder(rank)}, {value}), labels};
 }
 
 // The labels of the result. Without an arrow they are those of the ellipsis, and then the letters

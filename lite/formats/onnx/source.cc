@@ -102,14 +102,6 @@ Dims Source::PerAxis(std::string_view name) {
   return values ? Dims(*values) : Dims();
 }
 
-Dims Source::Axes(int64_t input_since) {
-  if (opset_ < input_since) return PerAxis("axes");
-  const ValueId axes = OptionalInput(1);
-  if (axes == kNoValue || type(axes).count() == 0) return {};
-  if (!constant(axes)) Unsupported("axes that are not known at load time");
-  return constant(axes).ToDims();
-}
-
 void Source::RefuseUnread() const {
   for (size_t i = 0; i < attributes_read_.size(); ++i) {
     if (!attributes_read_[i]) Unsupported("attribute ", Quoted(node_.attributes[i].name));

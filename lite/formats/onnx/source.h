@@ -50,8 +50,6 @@ class Source : public NodeBuilder {
   bool Flag(std::string_view name, bool fallback = false);
   // A list of integers with at most one per axis. Empty if the node lacks it.
   Dims PerAxis(std::string_view name);
-  // The attribute `axes`, or input 1 from opset `input_since` on, which must then be a constant.
-  Dims Axes(int64_t input_since);
   // For an attribute that cannot change the result of inference.
   void Ignore(std::string_view name) { Find(name); }
 
