@@ -7,6 +7,7 @@
 #include "dnn/naive/evaluate.h"
 #include "dnn/ops/conv.h"
 #include "dnn/ops/elemwise.h"
+#include "dnn/ops/generate.h"
 #include "dnn/ops/slice.h"
 #include "test/cuda/harness.h"
 #include "test/cuda/kernels/cases.h"
@@ -154,6 +155,25 @@ TEST(Cast, RoundsExactly) {
               "")
         << test_case.op.Describe() << " " << test_case.purpose;
   }
+}
+
+TEST(Range, MatchesTheReference) {
+  std::vector<Case> cases;
+  const auto add = [&](DType dtype, float start, float limit, float step) {
+    std::vector<Input> inputs;
+    for (const float value : {start, limit, step})
+      inputs.push_back(
+          Constant(naive::Compute(Cast{dtype}, {Tensor::FromFloats({}, {&value, 1})})));
+    cases.push_back({StrCat(dtype, " from ", start), Range{}, inputs, {"any_type"}});
+  };
+  for (const DType dtype : {DType::kI16, DType::kI32, DType::kI64, DType::kF16, DType::kF32}) {
+    add(dtype, 0, 700, 1);
+    add(dtype, 9, -200, -3);
+  }
+  add(DType::kI64, 0x1p40f, 0x1p41f, 0x1p33f);
+  add(DType::kF32, -0.3f, 50, 0.1f);
+  add(DType::kF64, 0.5f, 9, 0.25f);
+  ExpectMatch(cases);
 }
 
 TEST(Elemwise, MatchesTheReferenceOnFloats) {
