@@ -65,7 +65,10 @@ template <typename T>
 Kernel PrepareAs(const Problem& problem) {
   const Reduce op = ReduceOf(problem);
   const Operand& x = problem.inputs[0];
-  Runs runs = Runs::Of(x, problem.outputs[0], op.ReducedAxes(problem.inputs));
+  // An adaptive pool's second input is a size, not a list of axes.
+  const Dims axes =
+      problem.op.As<Reduce>() ? op.ReducedAxes(problem.inputs) : op.ReducedAxes(x.rank());
+  Runs runs = Runs::Of(x, problem.outputs[0], axes);
   const int64_t parts = PartsOf(problem);
   const auto finishing = [&](auto body) {
     body.stores_half = std::is_same_v<T, Half>;
