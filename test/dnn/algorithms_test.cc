@@ -3,8 +3,11 @@
 #include <set>
 
 #include "dnn/core/algorithm.h"
+#include "dnn/core/selector.h"
 #include "dnn/cpu/elemwise.h"
+#include "dnn/ops/slice.h"
 #include "test/dnn/checker.h"
+#include "test/support/compare.h"
 
 namespace relite::test {
 namespace {
@@ -22,7 +25,8 @@ constexpr auto kFamilies = std::to_array<Family>({{"Conv", ConvCases},
                                                   {"Reduce", ReduceCases},
                                                   {"LayerNorm", LayerNormCases},
                                                   {"Gather", GatherCases},
-                                                  {"Cast", CastCases},
+                                                  {"Cast", CommonCastCases},
+                                                  {"Predicate", PredicateCases},
                                                   {"Softmax", SoftmaxCases}});
 
 class Algorithms : public testing::TestWithParam<std::tuple<Family, Isa>> {};
@@ -65,6 +69,25 @@ TEST(Registry, EveryAlgorithmHasACaseAndEveryOperatorAReference) {
     }
     EXPECT_EQ(references, MakeOp(op, {}).is_view() ? 0 : 1) << op;
   }
+}
+
+TEST(Gather, ReportsAnIndexOutOfRange) {
+  const Op op = Gather{};
+  const std::array inputs = {Operand::Of(TensorType{DType::kF32, {3}}),
+                             Operand::Of(TensorType{DType::kI64, {2}})};
+  const Operand output = Operand::Of(TensorType{DType::kF32, {2}});
+  const Handle handle;
+  const Problem problem = {op, inputs, {&output, 1}, handle};
+  const Kernel kernel = Select(problem, {.forbidden = kNaive}).prepare(problem);
+  const auto error_at = [&](int64_t index) {
+    std::array<float, 3> x = {}, y = {};
+    std::array<int64_t, 2> indices = {2, index};
+    const std::array<void*, 3> data = {x.data(), indices.data(), y.data()};
+    return ErrorOf([&] { kernel({data.data(), 2, nullptr, handle}); });
+  };
+  EXPECT_EQ(error_at(-3), "no error");
+  for (const int64_t index : {int64_t{3}, int64_t{-4}, int64_t{1} << 32, INT64_MIN})
+    EXPECT_NE(error_at(index).find("out of range"), std::string::npos) << index;
 }
 
 TEST(Elemwise, EachBroadcastClassHasAFastPath) {

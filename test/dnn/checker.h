@@ -52,6 +52,7 @@ std::vector<Case> ReduceCases();
 std::vector<Case> SoftmaxCases();
 std::vector<Case> LayerNormCases();
 std::vector<Case> GatherCases();
-std::vector<Case> CastCases();
+std::vector<Case> CommonCastCases();
+std::vector<Case> PredicateCases();
 
 }  // namespace relite::test

@@ -1,4 +1,5 @@
 // The operators that transformers add to those of image networks.
+#include "dnn/naive/evaluate.h"
 #include "dnn/ops/elemwise.h"
 #include "dnn/ops/normalize.h"
 #include "dnn/ops/slice.h"
@@ -67,7 +68,41 @@ std::vector<Case> GatherCases() {
   return cases;
 }
 
-std::vector<Case> CastCases() {
+std::vector<Case> PredicateCases() {
+  using enum Elemwise::Mode;
+  Random random(11);
+  // Few values, so that many are equal.
+  const auto operand = [&](DType dtype, const Dims& shape, bool transposed) {
+    Tensor x({DType::kF32, shape});
+    std::generate_n(x.data<float>(), x.count(), [&] {
+      if (dtype == DType::kBool) return random.Pick({0.0f, 0.0f, 1.0f, 128.0f});
+      return random.Pick({0.0f, -0.0f, 1.0f, -1.0f, 0x1p32f, kInfinity, kNan});
+    });
+    const Tensor stored = naive::Compute(Cast{dtype == DType::kBool ? DType::kU8 : dtype}, {x});
+    return Input{Tensor::FromBytes({dtype, shape},
+                                   {stored.data(), static_cast<size_t>(stored.type().bytes())}),
+                 false, transposed ? Dims{2, 0, 1} : Dims()};
+  };
+  std::vector<Case> cases;
+  const auto add = [&](const Elemwise& op, DType dtype) {
+    const Dims full = {3, 41, 131};
+    for (const Dims& other : {full, Dims{41, 1}, Dims{131}, Dims{}}) {
+      for (const int side : {0, 1}) {
+        std::vector<Input> inputs = {operand(dtype, other, false)};
+        if (op.InputCount() == 2)
+          inputs.insert(inputs.begin() + side, operand(dtype, full, side == 1 && other == full));
+        cases.push_back({Op(op).Describe(), op, inputs, {"predicates"}});
+      }
+    }
+  };
+  for (const auto mode : {kLess, kLessEqual, kEqual}) {
+    for (const DType dtype : {DType::kF32, DType::kI32, DType::kI64}) add({mode}, dtype);
+  }
+  for (const auto mode : {kNot, kAnd, kOr, kXor}) add({mode}, DType::kBool);
+  return cases;
+}
+
+std::vector<Case> CommonCastCases() {
   using enum DType;
   Random random(10);
   std::vector<Case> cases;
