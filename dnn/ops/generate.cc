@@ -22,7 +22,7 @@ template <typename T>
 int64_t StepCount(T start, T limit, T step) {
   Require(static_cast<double>(step) != 0, "a range's step cannot be 0");
   if constexpr (std::is_integral_v<T>) {
-    const uint64_t count = IntegerSteps(start, limit, step);
+    const uint64_t count = IntegerSteps(+start, +limit, +step);
     Require(count <= INT64_MAX, "a range cannot have ", count, " elements");
     return static_cast<int64_t>(count);
   } else {
