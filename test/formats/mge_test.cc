@@ -16,6 +16,10 @@ using testing::IsEmpty;
 using testing::Key;
 using testing::Not;
 
+auto Refusal(const std::string& name, const std::string& reason, int64_t count) {
+  return FieldsAre(name, reason, count, "", 0);
+}
+
 auto PortNamed(const std::string& name) { return Field(&Port::name, name); }
 
 class Mge : public testing::TestWithParam<std::string> {
@@ -86,10 +90,6 @@ TEST_P(Mge, RefusesAnUnknownIdByNumber) {
 }
 
 // The old header differs by 8 bytes, and leaves the number of BatchNorm's outputs to be found.
-auto Refusal(const std::string& name, const std::string& reason, int64_t count) {
-  return FieldsAre(name, reason, count, "", 0);
-}
-
 TEST(MgeOldHeader, FindsTheFormOfBatchNorm) {
   std::string bytes = Fixture("mge/network.traced_v1.mge");
   const size_t nodes = ReadBytes(bytes).graph.nodes.size();

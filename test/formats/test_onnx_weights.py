@@ -1,6 +1,7 @@
 """Weights in external files, and sparse ones."""
 
 import os
+import tempfile
 
 import numpy as np
 import onnx
@@ -87,12 +88,18 @@ def test_both_files_may_be_links_as_in_a_hugging_face_cache(tmp_path):
     assert_adds_the_weights(snapshot / "model.onnx")
 
 
-def test_sizes_and_offsets_may_exceed_2_gib(tmp_path):
+@pytest.fixture
+def file_in_memory(tmp_path):
+    """Unlike those of a file on disk, its holes take no page cache when they are read."""
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as file:
+        (tmp_path / "w.bin").symlink_to(file.name)
+        yield file
+
+
+def test_sizes_and_offsets_may_exceed_2_gib(tmp_path, file_in_memory):
     count, offset = 2**29 + 4, 2**32 + 8
-    with (tmp_path / "w.bin").open("wb") as file:  # Nearly all of it is holes.
-        for position in (0, count - 4):
-            file.seek(offset + 4 * position)
-            file.write((WEIGHTS + bool(position)).tobytes())
+    for position, values in [(0, WEIGHTS), (count - 4, WEIGHTS + 1)]:
+        os.pwrite(file_in_memory.fileno(), values.tobytes(), offset + 4 * position)
     model = parse("""(int64[1] from, int64[1] to) => (float[] y) { y = Slice(w, from, to) }""")
     weights = external("w", onnx.TensorProto.FLOAT, [count], location="w.bin", offset=offset)
     model.graph.initializer.append(weights)
