@@ -6,6 +6,8 @@ namespace relite::cpu {
 namespace {
 
 constexpr int64_t kMostBlockRows = 256;
+// A sum's rounding error grows with its length. Sums of 1,536 cost Whisper's encoder a factor of 3.
+constexpr int64_t kLongestSum = 512;
 constexpr int64_t kFloat = sizeof(float);
 constexpr Finish kNoFinish;
 
@@ -24,7 +26,7 @@ Gemm::Gemm(const Panels& panels, const RowGrid& rows, const std::vector<Segment>
 
 void Gemm::CutDepth(const std::vector<Segment>& segments) {
   // The block in use and the one being prefetched take a quarter of L2 together.
-  const int64_t deepest = kL2Bytes / 8 / (panels_[0].width * kFloat);
+  const int64_t deepest = std::min(kL2Bytes / 8 / (panels_[0].width * kFloat), kLongestSum);
   const int64_t target = CeilDiv(panels_.depth(), CeilDiv(panels_.depth(), deepest));
   int64_t done = 0;
   for (Segment rest : segments) {
@@ -98,6 +100,11 @@ void Gemm::RunTask(int64_t task, const Data& data) const {
   const int64_t last_panel = panels_.count() * (group + 1) / panel_groups_;
   for (int64_t index = panels_.count() * group / panel_groups_; index < last_panel; ++index) {
     const Panel panel = panels_[index];
+    float* const out = data.out + first_row * out_stride_ + panel.first_column;
+    const float* bias = data.bias != nullptr ? data.bias + panel.first_column : nullptr;
+    const float* residual = data.residual != nullptr
+                                ? data.residual + first_row * residual_stride_ + panel.first_column
+                                : nullptr;
     for (const DepthBlock& block : depth_blocks_) {
       const bool is_first = block.first_depth == 0;
       const float* weights = data.packed + panel.offset + block.first_depth * panel.width;
@@ -105,19 +112,15 @@ void Gemm::RunTask(int64_t task, const Data& data) const {
       const float* next = weights + block.depth * panel.width;
       const int64_t ahead =
           is_streamed ? std::min(block.depth * panel.width, packed_end - next) : 0;
-      const float* residual =
-          is_first && data.residual != nullptr
-              ? data.residual + first_row * residual_stride_ + panel.first_column
-              : nullptr;
+      // Each later block sums from zero and is then added, which rounds less than one long sum.
       RunPanel(panels_.kernels(), panel, rows, block.depth, ahead * kFloat,
                {.rows = starts.data(),
                 .segments = std::span(segments_).subspan(block.first_segment, block.segment_count),
                 .panel = weights,
-                .resume = !is_first,
-                .bias = data.bias != nullptr ? data.bias + panel.first_column : nullptr,
-                .residual = residual,
-                .residual_stride = residual_stride_,
-                .out = data.out + first_row * out_stride_ + panel.first_column,
+                .bias = is_first ? bias : nullptr,
+                .residual = is_first ? residual : out,
+                .residual_stride = is_first ? residual_stride_ : out_stride_,
+                .out = out,
                 .out_stride = out_stride_,
                 .finish = &block == &depth_blocks_.back() ? &finish_ : &kNoFinish,
                 .prefetch = reinterpret_cast<const char*>(ahead > 0 ? next : weights)});

@@ -39,17 +39,11 @@ void RunTiles(Tiles& tiles) {
   };
 
   for (int64_t tile = 0; tile < tiles.count; ++tile) {
-    if (tiles.resume) {
-      each_sum([&](Vec& sum, int r, int v) HWY_ATTR {
-        sum = LoadUpTo(tiles.out + r * tiles.out_stride + v * kLanes, lanes_of(v));
-      });
-    } else {
-      each_sum([&](Vec& sum, int r, int v) HWY_ATTR {
-        sum = r > 0                   ? sums[0][v]
-              : tiles.bias != nullptr ? LoadUpTo(tiles.bias + v * kLanes, lanes_of(v))
-                                      : Splat(0);
-      });
-    }
+    each_sum([&](Vec& sum, int r, int v) HWY_ATTR {
+      sum = r > 0                   ? sums[0][v]
+            : tiles.bias != nullptr ? LoadUpTo(tiles.bias + v * kLanes, lanes_of(v))
+                                    : Splat(0);
+    });
     if (tiles.residual != nullptr) {
       each_sum([&](Vec&, int r, int v) HWY_ATTR {
         __builtin_prefetch(tiles.residual + r * tiles.residual_stride + v * kLanes);

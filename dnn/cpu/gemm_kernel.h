@@ -24,9 +24,7 @@ struct Tiles {
   const float* panel;  // [depth][the panel's width], aligned.
   int64_t columns;     // How many of the panel's are real.
 
-  // The sums start from `out` with `resume`, and otherwise from the bias or zero.
-  bool resume;
-  const float* bias;
+  const float* bias;      // What the sums start from. May be null.
   const float* residual;  // May be null, and may be `out`.
   int64_t residual_stride;
   float* out;
