@@ -1,0 +1,1 @@
+"""Compares Relite with ONNX Runtime on published models; see docs/real-models.md."""
