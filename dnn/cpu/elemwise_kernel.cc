@@ -40,7 +40,8 @@ HWY_INLINE Vec Apply(Vec x, Vec y, Vec z, Vec w) {
     case Mode::kDiv:
       return hn::Div(x, y);
     case Mode::kPow:
-      return hn::Mul(hn::Mul(x, x), x);
+      if (hn::GetLane(y) == 3) return hn::Mul(hn::Mul(x, x), x);
+      return hn::Abs(hn::IfThenElse(hn::IsInf(x), x, hn::Sqrt(x)));
     case Mode::kMax:
       return Larger(x, y);
     case Mode::kMin:

@@ -70,7 +70,7 @@ std::optional<Patch> SimplifyPower(const Wiring& wiring, const Node& node) {
   const std::optional<float> exponent = ScalarBeside(wiring.graph(), node.input(1), x);
   if (exponent == 2) return Patch{Elemwise{Mode::kMul, power->activation}, {x, x}};
   if (exponent == 1) return Patch{Elemwise{Mode::kIdentity, power->activation}, {x}};
-  if (exponent == 0.5f) return Patch{Elemwise{Mode::kSqrt, power->activation}, {x}};
+
   if (exponent == -1) return Patch{Elemwise{Mode::kReciprocal, power->activation}, {x}};
   return std::nullopt;
 }

@@ -14,7 +14,7 @@ std::optional<Patch> FoldIntoLayerNorm(const Wiring& wiring, const Node& node);
 // x / 2 * (1 + erf(x / sqrt(2))), or its approximation by tanh, becomes one activation.
 std::optional<Patch> FindGelu(const Wiring& wiring, const Node& node);
 
-// A power of 2, 1, 0.5 or -1 becomes a cheaper mode. The root of -infinity is then NaN.
+// A power of 2, 1 or -1 becomes a cheaper mode. One of 0.5 is not Sqrt, at -0 and -infinity.
 std::optional<Patch> SimplifyPower(const Wiring& wiring, const Node& node);
 
 // A BatchNorm with constant statistics becomes x * a + b.

@@ -46,6 +46,7 @@ class Scheduler {
         placer_(program, shapes, ports, joins_in_place_, schedule_.regions),
         mover_(handle, HelperPolicy(options), placer_, schedule_.tasks),
         places_(program.graph->values.size()) {
+    schedule_.regions.reserve(program.constants.size() + program.computed_count);
     schedule_.tasks.reserve(std::ranges::count(shapes.runs, true) +
                             2 * (ports.inputs.size() + ports.outputs.size()));
   }

@@ -52,8 +52,9 @@ Program::Program(std::shared_ptr<const Graph> given_graph, std::vector<ValueId> 
   }
   for (size_t id = 0; id < needed_values.size(); ++id) {
     const Tensor& constant = graph->values[id].constant;
-    if (needed_values[id] && constant)
-      constants.emplace(static_cast<ValueId>(id), Operand::Of(constant));
+    const bool is_listed = needed_values[id] && constant;
+    slots.push_back(is_listed ? static_cast<int32_t>(constants.size()) : -1);
+    if (is_listed) constants.push_back(Operand::Of(constant));
   }
 }
 

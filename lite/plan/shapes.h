@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "lite/graph/graph.h"
@@ -17,8 +16,9 @@ struct Program {
   std::vector<ValueId> outputs;
   std::vector<bool> needed_nodes;
   std::vector<bool> needed_values;
-  size_t computed_count = 0;  // The graph's inputs and the needed nodes' outputs.
-  std::unordered_map<ValueId, Operand> constants;  // The needed ones.
+  size_t computed_count = 0;       // The graph's inputs and the needed nodes' outputs.
+  std::vector<Operand> constants;  // The needed ones.
+  std::vector<int32_t> slots;      // By value: a constant's place in that list, and otherwise -1.
   // Values whose elements decide a shape. Planning computes them, so those that are graph inputs
   // are part of a plan's key.
   std::vector<bool> decides_shape;
@@ -34,17 +34,18 @@ struct Program {
 // on every call.
 class Shapes {
  public:
-  explicit Shapes(const Program& program)
-      : program_(&program), slots_(program.graph->values.size(), kUnset) {
+  explicit Shapes(const Program& program) : program_(&program), slots_(program.slots) {
     computed_.reserve(program.computed_count);
   }
 
   // Of a needed value or a graph input. One that has a `value` needs no step.
   const Operand& operator[](ValueId id) const {
-    return slots_[id] != kUnset ? computed_[slots_[id]] : program_->constants.at(id);
+    const size_t slot = slots_[id];
+    const size_t constants = program_->constants.size();
+    return slot < constants ? program_->constants[slot] : computed_.at(slot - constants);
   }
   void Define(ValueId id, Operand operand) {
-    slots_[id] = static_cast<int32_t>(computed_.size());
+    slots_[id] = static_cast<int32_t>(program_->constants.size() + computed_.size());
     computed_.push_back(std::move(operand));
   }
   // Fills `operands`, whose memory can serve many calls.
@@ -53,10 +54,9 @@ class Shapes {
   std::vector<bool> runs;  // By node: whether it needs steps.
 
  private:
-  static constexpr int32_t kUnset = -1;
-
   const Program* program_;
-  std::vector<int32_t> slots_;  // By value.
+  std::vector<int32_t>
+      slots_;  // By value: a place in the program's constants and then `computed_`.
   std::vector<Operand> computed_;
 };
 

@@ -115,6 +115,10 @@ std::vector<Case> ElemwiseCases() {
   add("cube", {Mode::kPow}, {{Sweep(-9, 9)}, three}, kTiny);
   add("cube of special values", {Mode::kPow}, {{Specials(0, 1)}, three}, kTiny);
 
+  const Input half = Constant(random.Floats({}, 0.5f, 0.5f));
+  add("root", {Mode::kPow}, {{Sweep(-9, 9)}, half}, kTiny);
+  add("root of special values", {Mode::kPow}, {{Specials(0, 1)}, half}, kTiny);
+
   const auto mask = [&](const Dims& shape) {
     const Tensor tensor({DType::kBool, shape});
     std::generate_n(tensor.data<uint8_t>(), tensor.count(),

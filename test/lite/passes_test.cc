@@ -268,7 +268,7 @@ TEST(Passes, SimplifyPowersByAScalar) {
     return Optimize(net.graph, ValuesOf(net.graph.outputs)).nodes.back().op.Get<Elemwise>().mode;
   };
   EXPECT_EQ(mode_for({}, 2), Mode::kMul);
-  EXPECT_EQ(mode_for({1, 1}, 0.5f), Mode::kSqrt);
+  EXPECT_EQ(mode_for({1, 1}, 0.5f), Mode::kPow);
   EXPECT_EQ(mode_for({}, -1), Mode::kReciprocal);
   EXPECT_EQ(mode_for({}, 1), Mode::kExp);
   EXPECT_EQ(mode_for({}, 3), Mode::kPow);

@@ -4,7 +4,6 @@ import numpy as np
 import onnx
 import onnx.helper
 import onnx.numpy_helper
-
 import relite
 
 FE_DOWNWARD = 0x400
