@@ -272,10 +272,10 @@ RELITE_API relite_status relite_context_create(const relite_model* model,
 RELITE_API void relite_context_destroy(relite_context* context);
 
 /* Makes a CUDA context enqueue its work on the caller's cudaStream_t, which must outlive that use.
- * A run whose inputs and outputs are all on the device, and that has no node on the CPU, then
- * returns without waiting. Pass cudaStreamLegacy for the default stream. NULL restores the
- * context's own stream, which waits for the default stream, and on which every run has finished
- * when it returns. */
+ * A run whose inputs and outputs are all on the device, and that has no node on the CPU, control
+ * flow or computed shape, then returns without waiting. Pass cudaStreamLegacy for the default
+ * stream. NULL restores the context's own stream, which waits for the default stream, and on which
+ * every run has finished when it returns. */
 RELITE_API relite_status relite_context_set_stream(relite_context* context, void* stream);
 
 /* Waits for runs that have not finished, and reports what went wrong in them. */

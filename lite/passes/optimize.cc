@@ -6,6 +6,7 @@
 #include "dnn/naive/evaluate.h"
 #include "dnn/ops/reshape.h"
 #include "lite/graph/control.h"
+#include "lite/passes/own_extents.h"
 #include "lite/passes/rules.h"
 
 namespace relite {
@@ -87,6 +88,7 @@ Graph Optimize(Graph graph, const std::vector<ValueId>& wanted) {
   DropUnneededNodes(graph, wanted);
   RewriteSubgraphs(graph, Optimize);
   FoldConstants(graph);
+  KeepOwnExtents(graph);
   DropUnneededNodes(graph, wanted);
 
   // These come first, since the other rules would take their patterns apart.

@@ -55,8 +55,10 @@ class Gaps {
   int64_t end_ = 0;
 };
 
-std::vector<int> ArenaRegionsOf(const Schedule& schedule, const Task& task) {
-  std::vector<int> regions = {task.workspace};
+// Fills `regions`, whose memory serves every task.
+const std::vector<int>& ArenaRegionsOf(const Schedule& schedule, const Task& task,
+                                       std::vector<int>& regions) {
+  regions.assign(1, task.workspace);
   for (const Placed& input : task.inputs) regions.push_back(input.region);
   for (const Placed& output : task.outputs) regions.push_back(output.region);
   std::erase_if(regions, [&](int region) {
@@ -87,9 +89,11 @@ bool MayOverwrite(const Schedule& schedule, const Task& task, int region) {
 }  // namespace
 
 ArenaLayout LayOutArena(const Schedule& schedule) {
+  std::vector<int> regions;
   std::vector<size_t> last_use(schedule.regions.size());
   for (size_t t = 0; t < schedule.tasks.size(); ++t) {
-    for (const int region : ArenaRegionsOf(schedule, schedule.tasks[t])) last_use[region] = t;
+    for (const int region : ArenaRegionsOf(schedule, schedule.tasks[t], regions))
+      last_use[region] = t;
   }
   const auto size_of = [&](int index) {
     const Region& region = schedule.regions[index];
@@ -106,7 +110,7 @@ ArenaLayout LayOutArena(const Schedule& schedule) {
   std::vector<bool> live(schedule.regions.size());
   for (size_t t = 0; t < schedule.tasks.size(); ++t) {
     const Task& task = schedule.tasks[t];
-    const std::vector<int> regions = ArenaRegionsOf(schedule, task);
+    ArenaRegionsOf(schedule, task, regions);
     const auto overwritten = std::ranges::find_if(regions, [&](int region) {
       return live[region] && last_use[region] == t && MayOverwrite(schedule, task, region);
     });

@@ -76,3 +76,12 @@ def test_python(model):
     assert out["y"].tolist() == [3, 9]
     with pytest.raises(relite.Error, match=r"\[2\]"):
         model.run(inputs, out={"y": np.zeros(3, np.float32)})
+
+
+def test_a_device_gives_the_cpus_results(model, cuda):
+    on_cpu, on_device = relite.Model(model), relite.Model(model, device="cuda")
+    for n in [3, 3, 3, 1, 5, 0]:
+        inputs = {"x": X * (n + 1), "n": np.array(n)}
+        outputs = on_device.run(inputs)
+        for name, expected in on_cpu.run(inputs).items():
+            np.testing.assert_allclose(outputs[name], expected, rtol=1e-6, strict=True)

@@ -67,10 +67,10 @@ def exact_inverse_dft(x):
     return np.stack([result.real, result.imag], axis=-1).astype(x.dtype)
 
 
-def outcome_of(case, reference):
+def outcome_of(case, options):
     """PASSED, RANDOM, INEXACT or what is refused. Raises for a wrong value or another error."""
     try:
-        model = relite.Model(case / "model.onnx", threads=1, reference=reference)
+        model = relite.Model(case / "model.onnx", threads=1, **options)
     except relite.Error as error:
         if error.code != "unsupported":
             raise
@@ -99,12 +99,15 @@ def outcome_of(case, reference):
     return outcome
 
 
-@pytest.mark.parametrize("reference", [True, False], ids=["reference", "optimized"])
-def test_cases_match_or_are_refused(reference):
+@pytest.mark.parametrize("path", ["reference", "optimized", "cuda"])
+def test_cases_match_or_are_refused(path, request):
+    options = {"reference": path == "reference", "device": "cuda" if path == "cuda" else "cpu"}
+    if path == "cuda":
+        request.getfixturevalue("cuda")
     outcomes, failures = {}, []
     for case in CASES:
         try:
-            outcomes[case] = outcome_of(case, reference)
+            outcomes[case] = outcome_of(case, options)
         except (AssertionError, relite.Error) as error:
             failures.append(f"{case.name}: {' '.join(str(error).split())[:300]}")
     assert not failures, "\n".join(failures)

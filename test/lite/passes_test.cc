@@ -8,6 +8,7 @@
 #include "dnn/ops/pad.h"
 #include "dnn/ops/pool.h"
 #include "dnn/ops/reshape.h"
+#include "dnn/ops/slice.h"
 #include "lite/passes/optimize.h"
 #include "test/lite/net.h"
 
@@ -498,6 +499,24 @@ TEST(Passes, LeaveWhatOnlyResemblesGelu) {
                     return n.Apply(Mode::kMul, {n.Apply(Mode::kMul, {x, gate}), n.Scalar(0.5f)});
                   },
                   "Elemwise Elemwise Elemwise Elemwise Elemwise"}});
+}
+
+TEST(Passes, AReshapeToItsInputsOwnExtentsNeedsNoArithmetic) {
+  const auto nodes_left = [](bool of_itself, const Dims& axes, const Dims& rest) {
+    Net net;
+    const ValueId x = net.Input({2, 3, 4});
+    const ValueId measured = net.Add(Shape{}, {of_itself ? x : net.Input({3, 2, 4})});
+    const ValueId picked = net.Add(Gather{}, {measured, net.Ints(axes)});
+    net.Output(net.Add(Reshape{}, {x, net.Add(Concat{}, {picked, net.Ints(rest)})}));
+    if (rest.contains(0)) net.inputs[0] = net.random.Floats({2, 3, 0});
+    EXPECT_EQ(net.Mismatch(), "");
+    return Optimize(net.graph, ValuesOf(net.graph.outputs)).nodes.size();
+  };
+  EXPECT_EQ(nodes_left(true, {0, 1}, {2, 2}), 1);
+  EXPECT_EQ(nodes_left(true, {-3}, {-1, 2}), 1);
+  EXPECT_EQ(nodes_left(true, {1, 0}, {2, 2}), 4);
+  EXPECT_EQ(nodes_left(false, {0, 1}, {2, 2}), 4);
+  EXPECT_EQ(nodes_left(true, {0}, {0, 5}), 4);  // That 0 means an empty axis.
 }
 
 }  // namespace
