@@ -74,6 +74,8 @@ def run_checks(session: Session, steps: schedule.Schedule, options: argparse.Nam
         else:
             session.record(Outcome("sanitizer", skipped="compute-sanitizer is not installed"))
     session.run(checks, schedule.CHECKS_END, options.jobs)
+    if "algorithms" in options.only:
+        session.record(summary.coverage(session.outcomes))
 
 
 def run_timings(session: Session, steps: schedule.Schedule, models: list[str]) -> None:

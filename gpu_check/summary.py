@@ -1,4 +1,4 @@
-"""The timing table, and the verdict on speed."""
+"""The timing table, and the verdicts on coverage and speed."""
 
 from __future__ import annotations
 
@@ -30,6 +30,14 @@ def table(times: Times) -> str:
     for key, row in times.items():
         rows.append([" ".join(key), *(f"{row[x]:.3f}" if x in row else "-" for x in CONTENDERS)])
     return "\n".join(row[0].ljust(22) + "".join(x.rjust(16) for x in row[1:]) for row in rows)
+
+
+def coverage(outcomes: Iterable[Outcome]) -> Outcome:
+    """Every algorithm has to run in some test program, or nothing is known of it."""
+    listed = [found for outcome in outcomes for found in outcome.findings if "algorithm" in found]
+    unchecked = {x["algorithm"] for x in listed} - {x["algorithm"] for x in listed if x["ran"]}
+    failures = [f"no case ran {name}" for name in sorted(unchecked)]
+    return Outcome("every algorithm ran", failures=failures if listed else ["none was listed"])
 
 
 def verdict(times: Times, model: str, precision: str) -> Outcome:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.fx.experimental.optimization import fuse
 
 from bench.tensors import TOLERANCE
 from gpu_check.findings import REDUCED_TOLERANCE, check, report
@@ -62,10 +63,12 @@ def pytorch_calls(subject: Subject, data: Any, precision: str, graphs: bool) -> 
     """One for each memory layout."""
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
+    # Relite's file has its batch norms folded, so PyTorch's network does too.
+    folded = fuse(subject.network) if data.ndim == 4 else subject.network
     calls: list[Call] = []
     layouts = [torch.contiguous_format] + ([torch.channels_last] if data.ndim == 4 else [])
     for layout in layouts:
-        network = copy.deepcopy(subject.network).to("cuda", memory_format=layout)
+        network = copy.deepcopy(folded).to("cuda", memory_format=layout)
         eager = functools.partial(network, data.contiguous(memory_format=layout))
         calls.append(as_cuda_graph(eager) if graphs else eager)
     return calls

@@ -8,8 +8,9 @@
 namespace relite {
 namespace {
 
-// A caching allocator such as PyTorch's hands a loop the same few addresses over and over.
-constexpr size_t kMostRecordings = 8;
+// A caching allocator such as PyTorch's hands a loop the same addresses over and over: about as
+// many as it has runs in flight, which the Python package keeps to 16.
+constexpr size_t kMostRecordings = 40;
 
 void RequireNotCancelled(const Executor::Run& run) {
   if (run.cancelled.load(std::memory_order_relaxed))

@@ -71,6 +71,18 @@ class EveryAlgorithmRan : public testing::Test {
   }
 };
 
+// For gpu_check, which joins the programs' lists: a real library may decline every case.
+void PrintCoverage() {
+  for (const std::string_view op : OpNames()) {
+    for (const Algorithm& algorithm : AlgorithmsOf(op, CudaHandle())) {
+      const bool ran = algorithms_that_ran.contains({std::string(op), std::string(algorithm.name)});
+      std::puts(StrCat(R"(finding: {"algorithm": ")", op, " ", algorithm.name, R"(", "ran": )",
+                       ran ? "true}" : "false}")
+                    .c_str());
+    }
+  }
+}
+
 int RunTests() {
   if (Emulator() != nullptr) {
     for (const int signal : {SIGSEGV, SIGILL, SIGFPE}) std::signal(signal, NoteCrash);
@@ -86,7 +98,9 @@ int RunTests() {
     }
     SkipEverything(missing);
   }
-  return RUN_ALL_TESTS();
+  const int status = RUN_ALL_TESTS();
+  if (!algorithms_that_ran.empty()) PrintCoverage();
+  return status;
 }
 
 }  // namespace

@@ -71,3 +71,14 @@ def test_the_verdict_needs_both_times_and_relite_no_slower():
     assert status([("Relite", 3), ("Relite tuned", 2), ("PyTorch graphs", 2)]) == "passed"
     assert status([("Relite", 3), ("PyTorch eager", 9), ("PyTorch graphs", 2)]) == "FAILED"
     assert status([("Relite", 1), ("PyTorch eager", 9)]) == "FAILED"
+
+
+def test_an_algorithm_that_ran_in_no_program_is_a_failure():
+    def program(**ran):
+        found = [{"algorithm": name, "ran": value} for name, value in ran.items()]
+        return Outcome("algorithms", findings=found)
+
+    programs = [program(a=True, b=False, c=False), program(a=False, b=True, c=False)]
+    assert summary.coverage(programs).failures == ["no case ran c"]
+    assert not summary.coverage([program(a=True)]).failures
+    assert summary.coverage([]).failures

@@ -84,7 +84,7 @@ TEST(Graphs, StayRightWhenTheCallersDevicePointersChange) {
   Context context(net.Load(), OnDevice());
   std::vector<DeviceTensor> inputs;
   std::vector<DeviceTensor> outputs;
-  // More addresses than a plan keeps recordings for, some of them aligned to 4 bytes only.
+  // Some are aligned to 4 bytes only.
   for (int i = 0; i < 12; ++i) {
     inputs.emplace_back(net.inputs[0], i % 6 == 5);
     outputs.emplace_back(net.inputs[0], i % 4 == 3 ? 4 : 0);

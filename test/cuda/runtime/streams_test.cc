@@ -64,6 +64,24 @@ TEST_F(Streams, ARepeatedShapeIsOneReplayWhereverTheHostsTensorsAre) {
   EXPECT_EQ(warm.downloaded_bytes, kImageBytes);
 }
 
+TEST_F(Streams, ALoopOverManyDeviceTensorsReplaysUpToALimit) {
+  for (const int count : {32, 50}) {
+    Context context(model_, options_);
+    std::vector<DeviceTensor> inputs;
+    inputs.reserve(count);
+    for (int i = 0; i < count; ++i) inputs.emplace_back(net_.inputs[0]);
+    const auto cycle = [&] {
+      for (const DeviceTensor& input : inputs) {
+        context.SetInput(0, &input.ref);
+        context.Run();
+      }
+    };
+    cycle();
+    EXPECT_EQ(During(cycle).replays, count == 32 ? count : 0);
+    EXPECT_EQ(Off(ToHost(context.Output(0))), "");
+  }
+}
+
 TEST_F(Streams, ACpuNodeSplitsTheRunIntoTwoReplays) {
   Net net;
   net.Output(net.Apply(Mode::kExp, {net.DoubleOnHost(net.Apply(Mode::kAbs, {net.Input({100})}))}));
