@@ -83,6 +83,12 @@ void PrintCoverage() {
   }
 }
 
+class CoverageReport : public testing::Environment {
+  void TearDown() override {
+    if (!algorithms_that_ran.empty()) PrintCoverage();
+  }
+};
+
 int RunTests() {
   if (Emulator() != nullptr) {
     for (const int signal : {SIGSEGV, SIGILL, SIGFPE}) std::signal(signal, NoteCrash);
@@ -98,9 +104,8 @@ int RunTests() {
     }
     SkipEverything(missing);
   }
-  const int status = RUN_ALL_TESTS();
-  if (!algorithms_that_ran.empty()) PrintCoverage();
-  return status;
+  testing::AddGlobalTestEnvironment(new CoverageReport);
+  return RUN_ALL_TESTS();
 }
 
 }  // namespace
