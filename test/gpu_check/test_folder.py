@@ -40,8 +40,9 @@ def test_without_a_driver_it_fails_at_once_and_says_why(run):
 
 def test_it_lists_a_failing_program_and_skips_an_absent_sanitizer(run, tmp_path):
     result, report = run("--only", "algorithms", "sanitizer", CUDA_HOME=tmp_path, PATH=tmp_path)
-    assert result.returncode == 1 and "1 passed, 1 failed, 1 skipped" in result.stdout
-    (failure,) = report["failures"]
+    assert result.returncode == 1 and "1 passed, 2 failed, 1 skipped" in result.stdout
+    failure, coverage = report["failures"]
+    assert coverage == "every algorithm ran: none was listed"
     # The loader's status would be 127.
     assert failure.startswith("algorithms bin_flatc: ended with status 1:")
     assert failure in result.stdout
