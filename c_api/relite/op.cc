@@ -32,8 +32,7 @@ Analysis Analyze(const Op& op, const OpInputs& inputs, const Handle& handle, Pol
     if (!input || !needs_value) continue;
     Require(input->data != nullptr || input->type.count() == 0, "input ", operands.size() - 1,
             " decides a shape, and needs its data");
-    operands.back() = Operand::Of(Tensor(input->type));
-    CopyTensor(*input, TensorRef::Of(operands.back().value));
+    operands.back() = Operand::Of(CopyToHost(*input));
   }
   Analysis analysis;
   std::vector<Operand> outputs;

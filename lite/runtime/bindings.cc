@@ -77,11 +77,7 @@ bool Inputs::AnyDecidesShape(const Program& program) const {
       graph_.inputs, [&](const Port& port) -> bool { return program.decides_shape[port.value]; });
 }
 
-Tensor Inputs::ValueOf(size_t index) const {
-  Tensor value(tensors_[index]->type);
-  CopyTensor(*tensors_[index], TensorRef::Of(value), handle_.stream);
-  return value;
-}
+Tensor Inputs::ValueOf(size_t index) const { return CopyToHost(*tensors_[index], handle_.stream); }
 
 void Inputs::AppendKey(const Program& program, std::vector<int64_t>& key) const {
   for (size_t i = 0; i < tensors_.size(); ++i) {

@@ -57,7 +57,6 @@ Stage* Pipeline::Start(const TensorList& inputs) {
 }
 
 void Pipeline::Run(const TensorList& inputs, bool may_return_early) {
-  last().outputs().SetComplete(false);
   Start(inputs);
   for (const Link& link : links_) {
     if (link.control) {

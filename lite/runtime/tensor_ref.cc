@@ -96,4 +96,10 @@ void CopyTensor(const TensorRef& from, const TensorRef& to, std::shared_ptr<cons
   handle.stream->Synchronize();
 }
 
+Tensor CopyToHost(const TensorRef& from, std::shared_ptr<const Stream> stream) {
+  Tensor copy(from.type);
+  CopyTensor(from, TensorRef::Of(copy), std::move(stream));
+  return copy;
+}
+
 }  // namespace relite

@@ -27,4 +27,7 @@ bool MayOverlap(const TensorRef& a, const TensorRef& b);
 void CopyTensor(const TensorRef& from, const TensorRef& to,
                 std::shared_ptr<const Stream> stream = nullptr);
 
+// The same into a new row-major tensor on the host.
+Tensor CopyToHost(const TensorRef& from, std::shared_ptr<const Stream> stream = nullptr);
+
 }  // namespace relite

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <map>
 #include <set>
 
 #include "dnn/core/algorithm.h"
@@ -59,33 +60,33 @@ void SkipEverything(const std::string& reason) {
   GTEST_FLAG_SET(filter, "NoGpu.*");
 }
 
+// Each of the plug-in's algorithms, as "operator name", and whether a case ran it.
+std::map<std::string, bool> Coverage() {
+  std::map<std::string, bool> coverage;
+  for (const std::string_view op : OpNames()) {
+    for (const Algorithm& algorithm : AlgorithmsOf(op, CudaHandle())) {
+      coverage[StrCat(op, " ", algorithm.name)] =
+          algorithms_that_ran.contains({std::string(op), std::string(algorithm.name)});
+    }
+  }
+  return coverage;
+}
+
 class EveryAlgorithmRan : public testing::Test {
   void TestBody() override {
     if (algorithms_that_ran.empty()) GTEST_SKIP() << "this program checks no table of cases";
-    for (const std::string_view op : OpNames()) {
-      for (const Algorithm& algorithm : AlgorithmsOf(op, CudaHandle())) {
-        EXPECT_TRUE(algorithms_that_ran.contains({std::string(op), std::string(algorithm.name)}))
-            << "no case ran " << op << " " << algorithm.name;
-      }
-    }
+    for (const auto& [name, ran] : Coverage()) EXPECT_TRUE(ran) << "no case ran " << name;
   }
 };
 
 // For gpu_check, which joins the programs' lists: a real library may decline every case.
-void PrintCoverage() {
-  for (const std::string_view op : OpNames()) {
-    for (const Algorithm& algorithm : AlgorithmsOf(op, CudaHandle())) {
-      const bool ran = algorithms_that_ran.contains({std::string(op), std::string(algorithm.name)});
-      std::puts(StrCat(R"(finding: {"algorithm": ")", op, " ", algorithm.name, R"(", "ran": )",
-                       ran ? "true}" : "false}")
-                    .c_str());
-    }
-  }
-}
-
 class CoverageReport : public testing::Environment {
   void TearDown() override {
-    if (!algorithms_that_ran.empty()) PrintCoverage();
+    if (algorithms_that_ran.empty()) return;
+    for (const auto& [name, ran] : Coverage()) {
+      std::printf("finding: {\"algorithm\": \"%s\", \"ran\": %s}\n", name.c_str(),
+                  ran ? "true" : "false");
+    }
   }
 };
 

@@ -84,9 +84,9 @@ std::vector<Tensor> Net::Run(Context& context) const {
   }
   context.Run();
   std::vector<Tensor> outputs;
+  outputs.reserve(context.output_count());
   for (size_t i = 0; i < context.output_count(); ++i) {
-    outputs.emplace_back(context.Output(i).type);
-    CopyTensor(context.Output(i), TensorRef::Of(outputs.back()));
+    outputs.push_back(CopyToHost(context.Output(i)));
   }
   return outputs;
 }

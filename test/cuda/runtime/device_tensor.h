@@ -18,10 +18,4 @@ struct DeviceTensor {
   TensorRef ref;
 };
 
-inline Tensor ToHost(const TensorRef& tensor) {
-  Tensor copy(tensor.type);
-  CopyTensor(tensor, TensorRef::Of(copy));
-  return copy;
-}
-
 }  // namespace relite::test

@@ -95,7 +95,7 @@ TEST(Graphs, StayRightWhenTheCallersDevicePointersChange) {
     context.SetInput(0, &inputs[i].ref);
     context.BindOutput(0, &outputs[i].ref);
     context.Run();
-    EXPECT_EQ(Off(ToHost(outputs[i].ref), OnCpu(net)), "") << i;
+    EXPECT_EQ(Off(CopyToHost(outputs[i].ref), OnCpu(net)), "") << i;
   }
 }
 
@@ -109,7 +109,7 @@ TEST(Graphs, OutputsCanStayOnTheDeviceAndBeFedBackIn) {
     ASSERT_EQ(state.device, &OpenCudaDevice(0));
     context.SetInput(0, &state);
     context.Run();
-    const Tensor result = ToHost(context.Output(0));
+    const Tensor result = CopyToHost(context.Output(0));
     EXPECT_EQ(Off(result, OnCpu(net)), "");
     net.inputs[0] = result;
   }
@@ -172,12 +172,12 @@ TEST(Graphs, CopiesFollowStridesOnBothSides) {
   const auto transposed = [](TensorRef tensor) {
     return std::swap(tensor.strides[0], tensor.strides[1]), tensor;
   };
-  const Tensor expected = ToHost(transposed(TensorRef::Of(values)));
+  const Tensor expected = CopyToHost(transposed(TensorRef::Of(values)));
   const DeviceTensor first(values);
   const DeviceTensor second(values);
-  EXPECT_EQ(Difference(ToHost(transposed(first.ref)), expected, 0), "");
+  EXPECT_EQ(Difference(CopyToHost(transposed(first.ref)), expected, 0), "");
   CopyTensor(first.ref, transposed(second.ref));
-  EXPECT_EQ(Difference(ToHost(second.ref), expected, 0), "");
+  EXPECT_EQ(Difference(CopyToHost(second.ref), expected, 0), "");
   CopyTensor(transposed(TensorRef::Of(expected)), transposed(first.ref));
   const Tensor back(values.type());
   CopyTensor(first.ref, transposed(TensorRef::Of(back)));

@@ -78,7 +78,7 @@ TEST_F(Streams, ALoopOverManyDeviceTensorsReplaysUpToALimit) {
     };
     cycle();
     EXPECT_EQ(During(cycle).replays, count == 32 ? count : 0);
-    EXPECT_EQ(Off(ToHost(context.Output(0))), "");
+    EXPECT_EQ(Off(CopyToHost(context.Output(0))), "");
   }
 }
 
@@ -131,7 +131,7 @@ TEST_F(Streams, DeviceTensorsOnTheCallersStreamAreNeitherCopiedNorWaitedFor) {
     EXPECT_GT(emulator_.pending_work(queue), 0);
     const EmulatorCounters drained = During([&] { context.Synchronize(); });
     EXPECT_EQ(drained.uploaded_bytes + drained.downloaded_bytes, 0);
-    EXPECT_EQ(Off(ToHost(output.ref)), "");
+    EXPECT_EQ(Off(CopyToHost(output.ref)), "");
   }
   emulator_.destroy_queue(queue);
 }
@@ -150,7 +150,7 @@ TEST_F(Streams, ASharedArenaWaitsForTheOtherContextsUnfinishedRun) {
   ASSERT_GT(emulator_.pending_work(queue), 0);
   EXPECT_EQ(Off(net_.Run(late)[0]), "");
   EXPECT_EQ(emulator_.pending_work(queue), 0);
-  EXPECT_EQ(Off(ToHost(early.Output(0))), "");
+  EXPECT_EQ(Off(CopyToHost(early.Output(0))), "");
   emulator_.destroy_queue(queue);
 }
 
