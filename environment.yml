@@ -14,6 +14,7 @@ dependencies:
   # Libraries
   - cli11=2.7.2
   - dlpack=1.3
+  - eigen=5.0.1
   - flatbuffers=25.12.19
   - fmt=12.1.0
   - gtest=1.18.0
@@ -21,6 +22,7 @@ dependencies:
   - libjpeg-turbo=3.2.0
   - libpng=1.6.59
   - libprotobuf=6.33.5
+  - mbedtls=3.6.3.1
   - nlohmann_json=3.12.0
   - spdlog=1.17.0
   - xxhash=0.8.3

@@ -144,6 +144,11 @@ cc_library(
 )
 
 cc_library(
+    name = "mbedcrypto",
+    linkopts = ["-l:libmbedcrypto.a"],
+)
+
+cc_library(
     name = "upb",
     linkopts = ["-l:libupb.a"],
 )
