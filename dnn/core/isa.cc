@@ -1,14 +1,18 @@
 #include "dnn/core/isa.h"
 
+#ifdef __x86_64__
 #include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 
 #include "dnn/core/error.h"
 
 namespace relite {
 
+#ifdef __x86_64__
 Isa MachineIsa() {
   // Every feature that Highway lets the compiler use for its AVX2 and AVX3 targets. The builtin
   // also checks that the operating system saves the registers.
@@ -35,6 +39,15 @@ std::string CpuName() {
   __get_cpuid(1, &signature, &unused, &unused, &unused);
   return StrCat(reinterpret_cast<const char*>(words.data()), " (", signature, ")");
 }
+#else
+Isa MachineIsa() { return Isa::kBaseline; }  // Every AArch64 CPU has NEON.
+
+std::string CpuName() {
+  std::string id;  // Holds the maker, the part and its revision.
+  std::ifstream("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1") >> id;
+  return StrCat("AArch64 (", id, ")");
+}
+#endif
 
 Isa DefaultIsa() {
   const char* cap = std::getenv("RELITE_ISA");

@@ -27,7 +27,11 @@ bool SpinUntil(const Done& done) {
   const auto spin_briefly = [&] {
     for (int i = 0; i < 512; ++i) {
       if (done()) return true;
-      _mm_pause();
+#ifdef __x86_64__
+      __builtin_ia32_pause();
+#else
+      __builtin_arm_isb(15);  // Most cores treat `yield` as no instruction at all.
+#endif
     }
     return false;
   };

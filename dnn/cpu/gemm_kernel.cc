@@ -16,7 +16,7 @@ namespace {
 // A tile holds rows * vectors sums, one row of the panel and one broadcast in registers: up to
 // 24 + 4 + 1 of AVX-512's 32, and 12 + 2 + 1 of the others' 16. Eight rows use up the integer
 // registers.
-constexpr bool kHas32Registers = HWY_TARGET <= HWY_AVX3;
+constexpr bool kHas32Registers = kVectorRegisters == 32;
 constexpr int kWidestPanel = kHas32Registers ? 4 : 2;
 constexpr int TallestTile(int vectors) {
   return std::min(GemmKernels::kMostRows, (kHas32Registers ? 24 : 12) / vectors);

@@ -11,10 +11,14 @@
 #include "dnn/core/isa.h"
 
 // The copy of a kernel file's `name` that was compiled for `isa`.
+#if HWY_ARCH_ARM_A64
+#define RELITE_FOR_ISA(isa, name) (static_cast<void>(isa), N_NEON_WITHOUT_AES::name)
+#else
 #define RELITE_FOR_ISA(isa, name)                 \
   (::relite::Isa::kAvx512 == (isa) ? N_AVX3::name \
    : ::relite::Isa::kAvx2 == (isa) ? N_AVX2::name \
                                    : N_SSE2::name)
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace relite::cpu::HWY_NAMESPACE {
@@ -25,6 +29,7 @@ using Tag = hn::ScalableTag<float>;
 using Vec = hn::Vec<Tag>;
 inline constexpr Tag kTag;
 inline constexpr int64_t kLanes = hn::MaxLanes(kTag);
+inline constexpr int kVectorRegisters = HWY_ARCH_ARM_A64 || HWY_TARGET <= HWY_AVX3 ? 32 : 16;
 
 HWY_INLINE Vec Splat(float value) { return hn::Set(kTag, value); }
 HWY_INLINE Vec LoadAll(const float* from) { return hn::LoadU(kTag, from); }
@@ -52,12 +57,19 @@ HWY_INLINE void ForEachVector(int64_t length, const Body& body) {
   }
 }
 
+#if HWY_ARCH_ARM_A64
+// NaN on either side wins. Highway's Max and Min are the instructions that drop it.
+HWY_INLINE Vec Larger(Vec a, Vec b) { return Vec(vmaxq_f32(a.raw, b.raw)); }
+HWY_INLINE Vec Smaller(Vec a, Vec b) { return Vec(vminq_f32(a.raw, b.raw)); }
+HWY_INLINE Vec Clamp(Vec x, Vec low, Vec high) { return Smaller(high, Larger(low, x)); }
+#else
 // x86's maximum and minimum return their second operand if either is NaN, so NaN in `x` survives.
 HWY_INLINE Vec Clamp(Vec x, Vec low, Vec high) { return hn::Min(high, hn::Max(low, x)); }
 
 // NaN on either side wins.
 HWY_INLINE Vec Larger(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(a), a, hn::Max(a, b)); }
 HWY_INLINE Vec Smaller(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(a), a, hn::Min(a, b)); }
+#endif
 
 }  // namespace relite::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
