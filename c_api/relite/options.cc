@@ -38,6 +38,10 @@ relite_status relite_options_set_reference(relite_options* options, int32_t enab
   return Guard([&] { Need(options, "options").context.plan.reference = enabled != 0; });
 }
 
+relite_status relite_options_set_compressed_weights(relite_options* options, int32_t enabled) {
+  return Guard([&] { Need(options, "options").read.compressed_weights = enabled != 0; });
+}
+
 relite_status relite_options_set_algorithm_attributes(relite_options* options,
                                                       relite_algorithm_attributes required,
                                                       relite_algorithm_attributes forbidden) {

@@ -148,6 +148,11 @@ RELITE_API relite_status relite_options_set_threads(relite_options* options, int
 /* Non-zero runs the graph as the file has it, on the plain reference code. That is very slow. */
 RELITE_API relite_status relite_options_set_reference(relite_options* options, int32_t enabled);
 
+/* Non-zero reads a MegEngine model's weights in the compressed form of MegEngine Lite's
+ * `has_compression`, which the file does not announce. */
+RELITE_API relite_status relite_options_set_compressed_weights(relite_options* options,
+                                                               int32_t enabled);
+
 /* What can be said of an algorithm, as bits. */
 typedef uint32_t relite_algorithm_attributes;
 enum {
@@ -260,6 +265,25 @@ RELITE_API relite_status relite_model_find_input(const relite_model* model, cons
 RELITE_API relite_status relite_inspect_file(const char* path, const relite_options* options,
                                              char** json);
 RELITE_API void relite_string_destroy(char* text);
+
+/* ---- Test cases, which MegEngine can dump with a model ---- */
+
+typedef struct relite_test_cases relite_test_cases;
+
+/* Reads them from the bytes of a model file, and keeps no hold on those. Most files have none. */
+RELITE_API relite_status relite_test_cases_read(const void* bytes, size_t size,
+                                                relite_test_cases** cases);
+RELITE_API void relite_test_cases_destroy(relite_test_cases* cases);
+RELITE_API size_t relite_test_cases_count(const relite_test_cases* cases);
+
+/* A case's value for the model's input or output of this name, which belongs to `cases`. An output
+ * that the file does not check gives a NULL tensor. Otherwise `max_error`, which may be NULL, gets
+ * the file's limit on |a - b| / max(1, min(|a|, |b|)). */
+RELITE_API relite_status relite_test_cases_input(const relite_test_cases* cases, size_t index,
+                                                 const char* name, const DLTensor** tensor);
+RELITE_API relite_status relite_test_cases_expected(const relite_test_cases* cases, size_t index,
+                                                    const char* name, const DLTensor** tensor,
+                                                    double* max_error);
 
 /* ---- Contexts: one caller's memory and plans for a model ---- */
 

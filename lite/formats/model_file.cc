@@ -10,7 +10,7 @@ namespace {
 
 // The checks of the graph and its operators blame their caller. Here the file is at fault.
 template <typename Read>
-ModelFile BlamingTheFile(std::string_view format, const Read& read) {
+auto BlamingTheFile(std::string_view format, const Read& read) {
   try {
     return read();
   } catch (const Error& error) {
@@ -31,7 +31,7 @@ ModelFile ReadAnyFormat(Bytes bytes, const ReadOptions& options,
   if (bytes.empty()) Fail(ErrorCode::kInvalidModel, "the model is empty (0 bytes)");
   // A v2 file starts with its length, which can look like another file's signature.
   if (mge::HasSignature(bytes)) {
-    return BlamingTheFile("MegEngine", [&] { return mge::Read(bytes); });
+    return BlamingTheFile("MegEngine", [&] { return mge::Read(bytes, options); });
   }
   RefuseOtherFiles(bytes);
   // ONNX has no signature, so it comes last.
@@ -57,6 +57,11 @@ ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& op
   const std::filesystem::path folder = path.parent_path();
   return InContext([&] { return Quoted(path.native()); },
                    [&] { return ReadAnyFormat(ReadFile(path).bytes, options, &folder); });
+}
+
+std::vector<TestCase> ReadTestCases(std::span<const std::byte> bytes) {
+  if (!mge::HasSignature(bytes)) return {};
+  return BlamingTheFile("MegEngine", [&] { return mge::ReadTestCases(bytes); });
 }
 
 void RequireSupported(const ModelFile& file) {

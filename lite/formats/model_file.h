@@ -20,6 +20,8 @@ namespace relite {
 struct ReadOptions {
   // The caller's operators, by ONNX domain (empty for the default one) and name.
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const CustomKernel>> custom_ops;
+  // Whether a MegEngine model's values are in MegEngine Lite's compressed form.
+  bool compressed_weights = false;
 };
 
 struct UnsupportedOp {
@@ -47,6 +49,20 @@ struct ModelFile {
 // listed in the result instead. Only a model that is read from a file can have external weights.
 ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options);
 ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& options);
+
+struct TestValue {
+  std::string name;
+  Tensor tensor;
+  double max_error = 0;  // For an expected output.
+};
+
+struct TestCase {
+  std::vector<TestValue> inputs;
+  std::vector<TestValue> expected;
+};
+
+// The cases that a MegEngine model was dumped with. Any other file has none.
+std::vector<TestCase> ReadTestCases(std::span<const std::byte> bytes);
 
 // Throws one kUnsupported error that names everything in `file.unsupported`.
 void RequireSupported(const ModelFile& file);

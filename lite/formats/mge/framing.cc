@@ -63,9 +63,9 @@ bool HasSignature(Bytes bytes) {
   return AsText(bytes).starts_with(kWrapperMagic) || Recognize(bytes).has_value();
 }
 
-Container FindModel(Bytes file) {
+Parts FindParts(Bytes file) {
   Cursor cursor(file);
-  if (!AsText(file).starts_with(kWrapperMagic)) return TakeContainer(cursor);
+  if (!AsText(file).starts_with(kWrapperMagic)) return {TakeContainer(cursor)};
   cursor.Take(kWrapperMagic.size(), "header");
   const auto case_count = cursor.TakeInteger<uint32_t>();
   if (AsText(cursor.rest()).starts_with("mgb000")) {
@@ -73,10 +73,9 @@ Container FindModel(Bytes file) {
          "the test-case wrapper holds a model in Megvii's closed format; dump it again with "
          "dump_format=\"FBS_V2\" or \"FBS\"");
   }
-  const Container model = TakeContainer(cursor);
-  // The cases are not needed, but a file that lacks some of them was cut short.
-  for (uint32_t i = 0; i < case_count; ++i) TakeContainer(cursor);
-  return model;
+  Parts parts = {TakeContainer(cursor)};
+  for (uint32_t i = 0; i < case_count; ++i) parts.test_cases.push_back(TakeContainer(cursor));
+  return parts;
 }
 
 }  // namespace relite::mge

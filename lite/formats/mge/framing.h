@@ -1,6 +1,8 @@
 // Finds the parts of a .mge file from its headers and lengths.
 #pragma once
 
+#include <vector>
+
 #include "dnn/core/error.h"
 #include "lite/formats/bytes.h"
 
@@ -14,12 +16,16 @@ struct Container {
   Bytes tables;       // A FlatBuffer, with its length in front.
 };
 
-// The container that holds the model, inside a test-case wrapper if there is one.
-Container FindModel(Bytes file);
+struct Parts {
+  Container model;
+  std::vector<Container> test_cases;
+};
 
-template <typename... Parts>
-[[noreturn]] void FailDamaged(const Parts&... parts) {
-  Fail(ErrorCode::kInvalidModel, "the MegEngine model is truncated or damaged: ", parts...);
+Parts FindParts(Bytes file);
+
+template <typename... Pieces>
+[[noreturn]] void FailDamaged(const Pieces&... pieces) {
+  Fail(ErrorCode::kInvalidModel, "the MegEngine model is truncated or damaged: ", pieces...);
 }
 
 }  // namespace relite::mge

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "lite/formats/census.h"
+#include "lite/formats/mge/compression.h"
 #include "lite/formats/mge/source.h"
 #include "lite/formats/mge/tables.h"
 #include "lite/formats/mge/tensors.h"
@@ -129,15 +130,16 @@ class GraphImporter {
 
 }  // namespace
 
-ModelFile Read(Bytes bytes) {
-  const Container container = FindModel(bytes);
-  Dump dump = container.kind == ContainerKind::kV2 ? ReadV2(container) : ReadV1(container);
+ModelFile Read(Bytes bytes, const ReadOptions& options) {
+  Dump dump = ReadContainer(FindParts(bytes).model);
   std::vector<bool> read;
   if (dump.wired) {
     Require(!dump.outputs.empty(), "it has no outputs");
     ServeActualOutputs(dump);
     read = KeepNeededOperators(dump);
   }
+  std::vector<std::vector<float>> decompressed;
+  if (options.compressed_weights) decompressed = Decompress(dump);
 
   ModelFile file = {StrCat("MegEngine v", dump.container_version), Producer(dump.writer_version)};
   Census census;

@@ -10,7 +10,8 @@ namespace relite::mge {
 inline constexpr size_t kSignatureSize = 12;
 
 bool HasSignature(Bytes bytes);
-ModelFile Read(Bytes bytes);
+ModelFile Read(Bytes bytes, const ReadOptions& options);
+std::vector<TestCase> ReadTestCases(Bytes bytes);
 
 // Every operator that has an importer, sorted.
 std::vector<std::string_view> KnownOperators();

@@ -58,4 +58,8 @@ class Tables {
 Dump ReadV1(const Container& container);
 Dump ReadV2(const Container& container);
 
+inline Dump ReadContainer(const Container& container) {
+  return container.kind == ContainerKind::kV2 ? ReadV2(container) : ReadV1(container);
+}
+
 }  // namespace relite::mge
