@@ -8,6 +8,7 @@ from bench.environments import Environment
 from bench.zoo.catalog import Format
 
 RELITE = "relite"
+ONNXRUNTIME = "onnxruntime"
 MEGENGINE = "megengine"
 
 
@@ -19,11 +20,12 @@ class Contender:
     file_format: Format
 
 
-CONTENDERS = (
-    Contender("Relite, ONNX", RELITE, Environment.MAIN, Format.ONNX),
-    Contender("Relite, .mge", RELITE, Environment.MAIN, Format.MGE),
-    Contender("ONNX Runtime", "onnxruntime", Environment.PEERS, Format.ONNX),
+RELITE_ONNX = Contender("Relite, ONNX", RELITE, Environment.MAIN, Format.ONNX)
+RELITE_MGE = Contender("Relite, .mge", RELITE, Environment.MAIN, Format.MGE)
+ONNX_PEERS = (
+    Contender("ONNX Runtime", ONNXRUNTIME, Environment.PEERS, Format.ONNX),
     Contender("OpenVINO", "openvino", Environment.PEERS, Format.ONNX),
-    Contender("MegEngine Lite", MEGENGINE, Environment.MEGENGINE, Format.FUSED_MGE),
 )
+MEGENGINE_LITE = Contender("MegEngine Lite", MEGENGINE, Environment.MEGENGINE, Format.FUSED_MGE)
+CONTENDERS = (RELITE_ONNX, RELITE_MGE, *ONNX_PEERS, MEGENGINE_LITE)
 RUNTIMES = tuple(dict.fromkeys(contender.runtime for contender in CONTENDERS))

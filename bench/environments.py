@@ -21,6 +21,7 @@ class Environment(enum.Enum):
     MAIN = "environment.yml"
     PEERS = "toolchain/envs/peers.yml"
     MEGENGINE = "toolchain/envs/megengine.yml"
+    MODELS = "toolchain/envs/models.yml"
 
 
 def cache_directory() -> Path:

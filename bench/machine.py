@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import os
 import platform
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,6 +31,11 @@ def cpu_name() -> str:
     return (
         f"{fields['model name']} (family {fields.get('cpu family')}, model {fields.get('model')})"
     )
+
+
+def hardware() -> str:
+    virtual = " hypervisor" in Path("/proc/cpuinfo").read_text()
+    return f"{cpu_name()}, {os.cpu_count()} {'virtual ' * virtual}CPUs"
 
 
 def choose_cpus(count: int) -> list[int]:
@@ -54,11 +61,25 @@ def confined_to_cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, original)
 
 
-def measure_peak(threads: int) -> Peak | None:
-    """None without the program that `./dev bench` builds and names in RELITE_FMA_PEAK."""
-    program = os.environ.get("RELITE_FMA_PEAK")
-    if not program:
-        return None
+def program(name: str) -> Path:
+    """A target of bench/BUILD.bazel."""
+    folder = os.environ.get("RELITE_BENCH_PROGRAMS")
+    if not folder or not (Path(folder) / name).exists():
+        raise BenchError(f"{name} is not built; start the benchmark with ./dev bench")
+    return Path(folder) / name
+
+
+def measure_peak(threads: int) -> Peak:
     with confined_to_cores(threads):
-        isa, gflops = subprocess.check_output([program, str(threads)], text=True).split()
+        output = subprocess.check_output([program("fma_peak"), str(threads)], text=True)
+    isa, gflops = output.split()
     return Peak(isa, float(gflops))
+
+
+@functools.cache
+def avx512_mask() -> Path | None:
+    """The library that hides AVX-512 from a process, or None where the system cannot do that."""
+    library = program("libhide_avx512.so")
+    trial = "import ctypes, sys; sys.exit(ctypes.CDLL(sys.argv[1]).HideAvx512())"
+    result = subprocess.run([sys.executable, "-c", trial, library], check=False)
+    return library if result.returncode == 0 else None

@@ -1,68 +1,93 @@
-"""What a run measured, and the ratios that follow from it."""
+"""What the suites measured, the ratios that follow from it, and the file that keeps it."""
 
 from __future__ import annotations
 
 import dataclasses
+import json
+import statistics
+from pathlib import Path
 from typing import Any
 
-from bench.check import Check
-from bench.contenders import MEGENGINE, RELITE
-from bench.machine import Peak
-from bench.timing import Timing
+from bench.contenders import RELITE
+from bench.errors import BenchError
+
+
+@dataclasses.dataclass(frozen=True)
+class Series:
+    """One contender's figure in each round. Less is better."""
+
+    label: str
+    runtime: str
+    samples: list[float]
+    version: str = ""
+    error: float = 0
+    accurate: bool = True
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
 
 
 @dataclasses.dataclass(frozen=True)
 class Row:
-    """One model at one batch size and thread count. A ratio is None when a side was not timed."""
+    """One model at one thread count."""
 
     model: str
-    batch: int
     threads: int
-    flops: int
-    timings: list[Timing]
+    series: list[Series]
+    left_out: list[str] = dataclasses.field(default_factory=list)  # Runtimes, by --runtimes.
+    peak_ms: float | None = None  # What the arithmetic would take at the FMA peak.
 
     @property
-    def relite_ms(self) -> float | None:
+    def relite(self) -> float | None:
         """The slower format, so that every ratio holds for both."""
-        return max((t.ms for t in self.timings if t.runtime == RELITE), default=None)
+        return max((s.median for s in self.series if s.runtime == RELITE), default=None)
 
-    @property
-    def speedup_over_fastest_peer(self) -> float | None:
-        return self._speedup_over([t for t in self.timings if t.runtime != RELITE])
-
-    @property
-    def speedup_over_megengine(self) -> float | None:
-        return self._speedup_over([t for t in self.timings if t.runtime == MEGENGINE])
-
-    def share_of_peak(self, peak: Peak | None) -> float | None:
-        if peak is None or self.relite_ms is None:
+    def ratio(self, peer: str | None = None) -> float | None:
+        """The best peer's figure, or the named one's, over Relite's. None if a side is missing."""
+        peers = [s for s in self.series if s.runtime != RELITE and peer in (None, s.runtime)]
+        if not peers or self.relite is None:
             return None
-        return self.flops / (self.relite_ms * 1e-3) / (peak.gflops * 1e9)
+        return min(s.median for s in peers) / self.relite
 
-    def _speedup_over(self, peers: list[Timing]) -> float | None:
-        if not peers or self.relite_ms is None:
-            return None
-        return min(peer.ms for peer in peers) / self.relite_ms
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    rows: list[Row]
+    notes: list[str] = dataclasses.field(default_factory=list)
+    date: str = ""
 
 
 @dataclasses.dataclass
 class Results:
-    cpu: str
-    checks: list[Check] = dataclasses.field(default_factory=list)
-    rows: list[Row] = dataclasses.field(default_factory=list)
-    peaks: dict[int, Peak] = dataclasses.field(default_factory=dict)  # By thread count.
+    hardware: str
+    tables: dict[str, Table] = dataclasses.field(default_factory=dict)
 
-    def record_peak(self, threads: int, peak: Peak | None) -> None:
-        """Keeps the highest measurement, since a disturbance can only lower one."""
-        if peak is not None:
-            self.peaks[threads] = max(peak, self.peaks.get(threads, peak), key=lambda p: p.gflops)
+    def save(self, file: Path) -> None:
+        draft = file.with_name(f"{file.name}.draft")
+        draft.write_text(json.dumps(dataclasses.asdict(self), indent=1) + "\n")
+        draft.replace(file)
 
-    def to_json(self) -> dict[str, Any]:
-        document = dataclasses.asdict(self)
-        for row, entry in zip(self.rows, document["rows"], strict=True):
-            entry["speedup_over_fastest_peer"] = row.speedup_over_fastest_peer
-            entry["speedup_over_megengine"] = row.speedup_over_megengine
-            entry["share_of_peak"] = row.share_of_peak(self.peaks.get(row.threads))
-            for timing, timing_entry in zip(row.timings, entry["timings"], strict=True):
-                timing_entry["ms"] = timing.ms
-        return document
+    @staticmethod
+    def load(file: Path) -> Results:
+        try:
+            document = json.loads(file.read_text())
+            tables = {name: _table(entry) for name, entry in document["tables"].items()}
+            return Results(document["hardware"], tables)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise BenchError(f"cannot read results from {file}: {error}") from error
+
+    @staticmethod
+    def to_extend(file: Path, hardware: str) -> Results:
+        results = Results.load(file) if file.exists() else Results(hardware)
+        if results.hardware != hardware:
+            raise BenchError(f"{file} is from {results.hardware}; delete it, or see --json")
+        return results
+
+
+def _table(entry: dict[str, Any]) -> Table:
+    rows = [
+        Row(**{**row, "series": [Series(**series) for series in row["series"]]})
+        for row in entry["rows"]
+    ]
+    return Table(**{**entry, "rows": rows})

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import json
 import os
 import select
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from bench.contenders import Contender
 from bench.environments import child_variables, interpreter
 from bench.errors import BenchError
 from bench.machine import confined_to_cores
-from bench.tensors import Tensors, load_tensors
+from bench.runtimes import Job
+from bench.tensors import Tensors, load_tensors, save_tensors
 
 # MegEngine Lite profiles its kernels before the first reply, and has been seen to hang.
 REPLY_TIME_LIMIT_S = 300
@@ -28,7 +30,9 @@ class Worker:
         self._label = label
         self._process = process
         self._scratch = scratch
-        self.version: str = self._await_reply_and_stop()
+        reply = self._await_reply_and_stop()
+        self.version: str = reply["version"]
+        self.figures: dict[str, float] = reply["figures"]
         self.outputs: Tensors = load_tensors(scratch / "outputs")
 
     def take_turn(self, seconds: float) -> list[float]:
@@ -58,16 +62,20 @@ class Worker:
 
 
 @contextlib.contextmanager
-def start_worker(contender: Contender, file: Path, inputs: Path, threads: int) -> Iterator[Worker]:
+def start_worker(
+    contender: Contender, job: Job, inputs: Tensors, variables: Mapping[str, str]
+) -> Iterator[Worker]:
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="relite-bench-")))
         log = stack.enter_context((scratch / "log").open("w"))
         python = interpreter(contender.environment)
-        arguments = [contender.runtime, file, inputs, scratch / "outputs", threads]
-        with confined_to_cores(threads):
+        (scratch / "job.json").write_text(json.dumps(dataclasses.asdict(job)))
+        save_tensors(scratch / "inputs", inputs)
+        with confined_to_cores(job.threads):
             process = subprocess.Popen(
-                [python, "-m", "bench.worker_main", *map(str, arguments)],
-                env=child_variables({"OPENBLAS_NUM_THREADS": "1"}),  # No idle pool for NumPy.
+                [python, "-m", "bench.worker_main", scratch],
+                # No idle pool for NumPy.
+                env=child_variables({"OPENBLAS_NUM_THREADS": "1", **variables}),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -75,4 +83,4 @@ def start_worker(contender: Contender, file: Path, inputs: Path, threads: int) -
             )
         stack.enter_context(process)
         stack.callback(process.kill)
-        yield Worker(f"{contender.label} on {file.name}", process, scratch)
+        yield Worker(f"{contender.label} on {Path(job.file).name}", process, scratch)

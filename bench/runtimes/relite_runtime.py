@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import functools
 
 import relite
 
-from bench.runtimes import Session
+from bench.runtimes import Bound, Job, Session
 from bench.tensors import Tensors
 
+VERSION = f"{relite.__version__} ({relite.isa()})"
 
-def load(file: Path, inputs: Tensors, threads: int) -> Session:
-    model = relite.Model(str(file), device="cpu", threads=threads)
 
-    def infer() -> Tensors:
-        return dict(model.run(inputs))
+def load(job: Job, inputs: Tensors) -> Session:
+    model = relite.Model(job.file, device="cpu", threads=job.threads)
 
-    return Session(f"{relite.__version__} ({relite.isa()})", infer, outputs=infer)
+    def bind(inputs: Tensors) -> Bound:
+        infer = functools.partial(model.run, inputs)
+        return Bound(infer, outputs=infer)
+
+    return Session(model.run, bind)

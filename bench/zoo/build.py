@@ -13,18 +13,12 @@ from collections.abc import Iterable
 from bench.environments import REPOSITORY, Environment, cache_directory, run_module
 from bench.errors import BenchError
 from bench.tensors import TOLERANCE, load_tensors, relative_error
-from bench.zoo.catalog import BATCH_SIZES, Format, ZooModel
+from bench.zoo.cases import Expectation, samples
+from bench.zoo.catalog import BATCH_SIZES, DECODER, Format, ZooModel
 
 # Far above the tolerance, so that a runtime which ignores its input cannot pass the check.
 MINIMUM_INPUT_EFFECT = 100 * TOLERANCE
 
-# Everything that decides the contents of the zoo.
-_RECIPE = (
-    "bench/convert/*.py",
-    "bench/zoo/*.py",
-    Environment.MEGENGINE.value,
-    Environment.PEERS.value,
-)
 # Some of MegEngine's x86 kernels are silently wrong; this selects its reference kernels.
 _REFERENCE_KERNELS = {"MGB_USE_MEGDNN_DBG": "2"}
 
@@ -33,31 +27,45 @@ def ensure_zoo(names: Iterable[str]) -> list[ZooModel]:
     folder = cache_directory() / "zoo"
     folder.mkdir(parents=True, exist_ok=True)
     models = [ZooModel(folder, name) for name in names]
-    recipe = recipe_digest()
     with (folder / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for model in models:
-            if not is_current(model, recipe):
-                print(f"Building {model.name} in {folder}", file=sys.stderr)
-                _build(model, recipe)
+            _ensure(model)
     return models
 
 
-def recipe_digest() -> str:
-    digest = hashlib.sha256()
-    for pattern in _RECIPE:
+def _ensure(model: ZooModel) -> None:
+    if model.float_model:
+        _ensure(model.float_model)
+    digest = recipe_digest(model)
+    if not is_current(model, digest):
+        print(f"Building {model.name} in {model.folder}", file=sys.stderr)
+        _build(model, digest)
+
+
+def recipe_digest(model: ZooModel) -> str:
+    """Of all that decides this model's files, and of nothing that concerns only other models."""
+    recipe, builder = model.recipe, model.recipe.builder
+    patterns = [f"bench/zoo/{builder.module}.py", "bench/zoo/expect.py", *builder.uses]
+    patterns.append(builder.environment.value)
+    if Format.MGE in recipe.formats:
+        patterns.append(Environment.MEGENGINE.value)
+    digest = hashlib.sha256(f"{recipe.source} {BATCH_SIZES}".encode())
+    for pattern in patterns:
         for file in sorted(REPOSITORY.glob(pattern)):
             digest.update(file.read_bytes())
+    if model.float_model:
+        digest.update(recipe_digest(model.float_model).encode())
     return digest.hexdigest()
 
 
-def is_current(model: ZooModel, recipe: str) -> bool:
+def is_current(model: ZooModel, digest: str) -> bool:
     try:
         manifest = json.loads(model.manifest.read_text())
     except (OSError, ValueError):
         return False
-    files = [model.cases, *map(model.file, Format)]
-    return manifest.get("recipe") == recipe and all(file.exists() for file in files)
+    files = [model.cases, *map(model.file, model.recipe.formats)]
+    return manifest.get("recipe") == digest and all(file.exists() for file in files)
 
 
 def verify(model: ZooModel) -> dict[str, float]:
@@ -67,52 +75,61 @@ def verify(model: ZooModel) -> dict[str, float]:
             load_tensors(model.expected(batch, file_format)),
             load_tensors(model.expected(batch, Format.ONNX)),
         )
-        for batch, file_format in itertools.product(BATCH_SIZES, Format)
+        for batch, file_format in itertools.product(BATCH_SIZES, model.recipe.formats)
     )
     if disagreement > TOLERANCE:
         raise BenchError(f"{model.name}: MegEngine and ONNX Runtime differ by {disagreement:.1e}")
 
-    samples = []
-    for batch in BATCH_SIZES:
-        outputs = load_tensors(model.expected(batch, Format.ONNX))
-        samples += [{name: rows[i] for name, rows in outputs.items()} for i in range(batch)]
-    input_effect = min(relative_error(*pair) for pair in itertools.combinations(samples, 2))
+    outputs = samples(lambda batch: model.expected(batch, Format.ONNX))
+    input_effect = min(relative_error(*pair) for pair in itertools.combinations(outputs, 2))
     if input_effect < MINIMUM_INPUT_EFFECT:
         raise BenchError(f"{model.name}: two inputs give outputs only {input_effect:.1e} apart")
-    return {"disagreement": disagreement, "input_effect": input_effect}
+    figures = {"disagreement": disagreement, "input_effect": input_effect}
+    if model.float_model:
+        expectations = list(map(Expectation, outputs, samples(model.unquantized)))
+        pairs = itertools.permutations(expectations, 2)
+        effect = min(one.error(other.outputs) for one, other in pairs)
+        if effect <= expectations[0].limit:
+            raise BenchError(f"{model.name}: quantization noise hides which input was given")
+        figures["input_effect_over_noise"] = effect
+    return figures
 
 
-def _build(model: ZooModel, recipe: str) -> None:
-    draft = ZooModel(model.folder / ".draft", model.name)
+def _build(model: ZooModel, digest: str) -> None:
+    draft, builder = model.draft, model.recipe.builder
     shutil.rmtree(draft.folder, ignore_errors=True)  # What an interrupted build left.
     draft.folder.mkdir()
 
-    run_module(Environment.PEERS, "bench.zoo.export", draft.folder, draft.name)
-    run_module(
-        Environment.MEGENGINE,
-        "bench.convert.to_megengine",
-        draft.description,
-        draft.file(Format.MGE),
-        "--fused",
-        draft.file(Format.FUSED_MGE),
-    )
-    for file_format in Format:
+    run_module(builder.environment, f"bench.zoo.{builder.module}", model.folder, model.name)
+    if Format.MGE in model.recipe.formats:
         run_module(
-            Environment.PEERS if file_format is Format.ONNX else Environment.MEGENGINE,
-            "bench.zoo.expect",
-            draft.folder,
-            draft.name,
-            file_format.value,
-            variables=_REFERENCE_KERNELS,
+            Environment.MEGENGINE,
+            "bench.convert.to_megengine",
+            draft.description,
+            draft.file(Format.MGE),
+            "--fused",
+            draft.file(Format.FUSED_MGE),
         )
-    draft.manifest.write_text(json.dumps({"recipe": recipe, **verify(draft)}, indent=2))
+    figures = {}
+    if builder is not DECODER:  # Which brings its own expected tokens.
+        for file_format in model.recipe.formats:
+            run_module(
+                Environment.PEERS if file_format is Format.ONNX else Environment.MEGENGINE,
+                "bench.zoo.expect",
+                model.folder,
+                model.name,
+                file_format.value,
+                variables=_REFERENCE_KERNELS,
+            )
+        figures = verify(draft)
+    draft.manifest.write_text(json.dumps({"recipe": digest, **figures}, indent=2))
     _publish(draft, model)
     shutil.rmtree(draft.folder)
 
 
 def _publish(draft: ZooModel, model: ZooModel) -> None:
     model.manifest.unlink(missing_ok=True)
-    for file_format in Format:
+    for file_format in model.recipe.formats:
         draft.file(file_format).replace(model.file(file_format))
     shutil.rmtree(model.cases, ignore_errors=True)
     draft.cases.replace(model.cases)

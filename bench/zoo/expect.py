@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import argparse
+import sys
 from pathlib import Path
 
 from bench.tensors import Tensors, load_tensors, save_tensors
-from bench.zoo.catalog import BATCH_SIZES, Format, ZooModel
+from bench.zoo.catalog import BATCH_SIZES, Format, model_from_command_line
 
 
 def run_onnxruntime(file: Path, inputs: Tensors) -> Tensors:
@@ -25,17 +25,14 @@ def run_megengine(file: Path, inputs: Tensors) -> Tensors:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("name")
-    parser.add_argument("format", type=Format)
-    arguments = parser.parse_args()
-
-    model = ZooModel(arguments.folder, arguments.name)
-    run = run_onnxruntime if arguments.format is Format.ONNX else run_megengine
+    model, file_format = model_from_command_line(), Format(sys.argv[3])
+    run = run_onnxruntime if file_format is Format.ONNX else run_megengine
+    draft = model.draft
     for batch in BATCH_SIZES:
-        outputs = run(model.file(arguments.format), load_tensors(model.inputs(batch)))
-        save_tensors(model.expected(batch, arguments.format), outputs)
+        inputs = load_tensors(draft.inputs(batch))
+        save_tensors(draft.expected(batch, file_format), run(draft.file(file_format), inputs))
+        if model.float_model:
+            save_tensors(draft.unquantized(batch), run(model.float_model.file(file_format), inputs))
 
 
 if __name__ == "__main__":

@@ -2,38 +2,53 @@
 
 from __future__ import annotations
 
-import argparse
-from pathlib import Path
+import sys
 
+import timm
 import torch
 import torchvision
+from torch import nn
 
 from bench.convert.from_torch import describe, export_onnx
 from bench.tensors import save_tensors
-from bench.zoo.catalog import ARCHITECTURES, BATCH_SIZES, Format, ZooModel
+from bench.zoo.catalog import BATCH_SIZES, Format, model_from_command_line
 from bench.zoo.weights import CALIBRATION_IMAGES, IMAGE_SIZE, calibrate, random_images, randomize
 
 INPUT_NAME = "data"
 OUTPUT_NAME = "logits"
 
 
+def create(architecture: str) -> tuple[nn.Module, int]:
+    """An untrained classifier, and the size of its images."""
+    if architecture in torchvision.models.list_models(torchvision.models):
+        return torchvision.models.get_model(architecture), IMAGE_SIZE
+    if not timm.is_model(architecture):
+        sys.exit(f"neither torchvision nor timm has a classifier named {architecture}")
+    network = timm.create_model(architecture)
+    return network, network.pretrained_cfg["input_size"][-1]
+
+
+def randomize_constants(network: nn.Module) -> None:
+    """Layer norms and layer scales start at one value, which hides errors or whole branches."""
+    for name, parameter in network.named_parameters():
+        if parameter.min() == parameter.max():
+            nn.init.normal_(parameter, mean=0.0 if name.endswith("bias") else 0.7, std=0.1)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("name", choices=ARCHITECTURES)
-    arguments = parser.parse_args()
-    model = ZooModel(arguments.folder, arguments.name)
-
+    model = model_from_command_line().draft
     torch.manual_seed(0)
-    network = torchvision.models.get_model(ARCHITECTURES[model.name])
+    network, size = create(model.recipe.source)
     randomize(network)
-    calibrate(network, random_images(CALIBRATION_IMAGES))
+    randomize_constants(network)
+    calibrate(network, random_images(CALIBRATION_IMAGES, size))
 
-    inputs = {INPUT_NAME: [1, 3, IMAGE_SIZE, IMAGE_SIZE]}
+    inputs = {INPUT_NAME: [1, 3, size, size]}
     export_onnx(network, inputs, OUTPUT_NAME, model.file(Format.ONNX))
-    describe(network, inputs, OUTPUT_NAME).save(model.description)
+    if Format.MGE in model.recipe.formats:
+        describe(network, inputs, OUTPUT_NAME).save(model.description)
     for batch in BATCH_SIZES:
-        save_tensors(model.inputs(batch), {INPUT_NAME: random_images(batch).numpy()})
+        save_tensors(model.inputs(batch), {INPUT_NAME: random_images(batch, size).numpy()})
 
 
 if __name__ == "__main__":
