@@ -121,12 +121,6 @@ const char* Decline(const Problem& problem) {
     return "takes only float32";
   if (problem.outputs[0].count() == 0) return "takes no empty input";
   const Elemwise::Mode mode = problem.op.Get<Elemwise>().mode;
-  if (mode == Elemwise::Mode::kPow) {
-    const Tensor& exponent = problem.inputs[1].value;
-    if (!exponent || exponent.count() != 1 ||
-        (*exponent.data<float>() != 3 && *exponent.data<float>() != 0.5f))
-      return "raises only to the constant powers 3 and 0.5";
-  }
   return ElemwiseKernelFor(problem.handle.isa, mode) != nullptr ? nullptr
                                                                 : "has no kernel for this mode";
 }

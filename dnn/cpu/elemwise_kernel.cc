@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "dnn/cpu/elemwise_kernel.cc"
 #include <hwy/foreach_target.h>
 
-#include "dnn/cpu/math-inl.h"
+#include "dnn/cpu/elementary-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace relite::cpu::HWY_NAMESPACE {
@@ -25,6 +25,20 @@ HWY_INLINE Vec Apply(Vec x, Vec y, Vec z, Vec w) {
       return hn::Ceil(x);
     case Mode::kExp:
       return Exp(x);
+    case Mode::kRound:
+      return hn::Round(x);
+    case Mode::kLog:
+      return Log(x);
+    case Mode::kLog1p:
+      return Log1p(x);
+    case Mode::kExpm1:
+      return Expm1(x);
+    case Mode::kSoftplus:
+      return Softplus(x);
+    case Mode::kSin:
+      return Sin(x);
+    case Mode::kCos:
+      return Cos(x);
     case Mode::kSqrt:
       return hn::Sqrt(x);
     case Mode::kReciprocal:
@@ -39,9 +53,16 @@ HWY_INLINE Vec Apply(Vec x, Vec y, Vec z, Vec w) {
       return hn::Mul(x, y);
     case Mode::kDiv:
       return hn::Div(x, y);
-    case Mode::kPow:
-      if (hn::GetLane(y) == 3) return hn::Mul(hn::Mul(x, x), x);
-      return hn::Abs(hn::IfThenElse(hn::IsInf(x), x, hn::Sqrt(x)));
+    case Mode::kPow: {
+      // By lane, so that no result depends on its neighbours.
+      const Lanes cubes = hn::Eq(y, Splat(3));
+      const Vec cube = hn::Mul(hn::Mul(x, x), x);
+      if (hn::AllTrue(kTag, cubes)) return cube;
+      const Lanes roots = hn::Eq(y, Splat(0.5f));
+      const Vec root = hn::Abs(hn::IfThenElse(hn::IsInf(x), x, hn::Sqrt(x)));
+      if (hn::AllTrue(kTag, roots)) return root;
+      return hn::IfThenElse(cubes, cube, hn::IfThenElse(roots, root, Pow(x, y)));
+    }
     case Mode::kMax:
       return Larger(x, y);
     case Mode::kMin:
@@ -59,6 +80,11 @@ HWY_INLINE Vec Apply(Vec x, Vec y, Vec z, Vec w) {
     default:
       return x;
   }
+}
+
+// These are too long to be worth a second copy for a row's last vector.
+constexpr bool IsLong(Mode mode) {
+  return mode == Mode::kLog || mode == Mode::kPow || (Mode::kExpm1 <= mode && mode <= Mode::kCos);
 }
 
 // A repeated input is spread over one vector in memory and read with a step of zero, so that one
@@ -82,7 +108,7 @@ void RunRows(const ElemwiseRows& given, const Finish& finish) {
       from[i] = spread[i];
     }
     float* out = job.out + row * job.out_stride;
-    ForEachVector(job.columns, [&](int64_t first, int64_t count) HWY_ATTR {
+    const auto compute = [&](int64_t first, int64_t count) HWY_ATTR {
       Vec in[4] = {};
 #pragma unroll
       for (int i = 0; i < kInputs; ++i) {
@@ -90,7 +116,13 @@ void RunRows(const ElemwiseRows& given, const Finish& finish) {
         from[i] += step[i];
       }
       StoreUpTo(Clamp(Apply<kMode>(in[0], in[1], in[2], in[3]), low, high), out + first, count);
-    });
+    };
+    if constexpr (IsLong(kMode)) {
+      for (int64_t first = 0; first < job.columns; first += kLanes)
+        compute(first, job.columns - first);
+    } else {
+      ForEachVector(job.columns, compute);
+    }
   }
   finish.Revisit(job.out, job.rows, job.out_stride, job.columns);
 }
@@ -104,9 +136,9 @@ ElemwiseKernel ChooseAmong(Mode mode) {
 
 ElemwiseKernel Choose(Mode mode) {
   using enum Elemwise::Mode;
-  return ChooseAmong<kIdentity, kAbs, kNegate, kFloor, kCeil, kExp, kSqrt, kReciprocal, kErf, kAdd,
-                     kSub, kMul, kDiv, kPow, kMax, kMin, kPRelu, kMulAdd, kClip, kSelect, kMulAdd4>(
-      mode);
+  return ChooseAmong<kIdentity, kAbs, kNegate, kFloor, kCeil, kRound, kExp, kLog, kLog1p, kExpm1,
+                     kSoftplus, kSin, kCos, kSqrt, kReciprocal, kErf, kAdd, kSub, kMul, kDiv, kPow,
+                     kMax, kMin, kPRelu, kMulAdd, kClip, kSelect, kMulAdd4>(mode);
 }
 
 }  // namespace

@@ -24,8 +24,7 @@ struct ElemwiseRows {
 
 using ElemwiseKernel = void (*)(const ElemwiseRows&, const Finish&);
 
-// Null for a mode that has none. That of kPow takes only 3 and 0.5, and that of kSelect reads its
-// condition as floats.
+// Null for a mode that has none. That of kSelect reads its condition as floats.
 ElemwiseKernel ElemwiseKernelFor(Isa isa, Elemwise::Mode mode);
 
 }  // namespace relite::cpu

@@ -32,6 +32,12 @@ void LoopNest::RaiseUnitStride(int operand) {
   if (found != end && found != loops_.begin()) std::rotate(loops_.begin() + 1, found, found + 1);
 }
 
+void LoopNest::RaiseLongLoop(int64_t count) {
+  const auto found = std::find_if(loops_.begin() + 1, loops_.end(),
+                                  [=](const Loop& loop) { return loop.count >= count; });
+  if (found != loops_.end()) std::rotate(loops_.begin() + 1, found, found + 1);
+}
+
 LoopNest::Cut LoopNest::CutInto(int64_t most_columns, int64_t most_elements) const {
   Cut cut = {.columns = std::min(columns().count, most_columns)};
   cut.rows = std::clamp<int64_t>(most_elements / cut.columns, 1, rows().count);

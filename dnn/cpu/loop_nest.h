@@ -37,13 +37,15 @@ class LoopNest {
 
   // Makes the loop in which `operand` has the stride 1 the rows, unless it is the columns.
   void RaiseUnitStride(int operand);
+  // Makes the innermost outer loop of at least `count` steps the rows, if there is one.
+  void RaiseLongLoop(int64_t count);
 
   // Calls body(block) on blocks that cover the nest, of at most `most_columns` columns and, unless
   // one row has more, `most_elements` elements.
   template <typename Body>
   void ForEachBlock(int64_t most_columns, int64_t most_elements, const Body& body) const {
     const Cut cut = CutInto(most_columns, most_elements);
-    for (int64_t index = 0; index < cut.count; ++index) body(BlockAt(cut, index));
+    Visit(cut, 0, cut.count, body);
   }
 
   // The same on several threads.
@@ -53,9 +55,8 @@ class LoopNest {
     const Cut cut = CutInto(most_columns, most_elements);
     const auto cycles =
         static_cast<int64_t>(std::min(cut.rows * cut.columns * cycles_per_element, 1e9));
-    handle.ParallelRanges(cut.count, cycles, [&](int64_t first, int64_t last, int) {
-      for (int64_t index = first; index < last; ++index) body(BlockAt(cut, index));
-    });
+    handle.ParallelRanges(cut.count, cycles,
+                          [&](int64_t first, int64_t last, int) { Visit(cut, first, last, body); });
   }
 
  private:
@@ -64,6 +65,22 @@ class LoopNest {
     int64_t row_cuts, column_cuts;  // Blocks along each.
     int64_t count;
   };
+
+  // Small blocks step along the third loop, since BlockAt's divisions would outweigh their work.
+  template <typename Body>
+  void Visit(const Cut& cut, int64_t index, int64_t last, const Body& body) const {
+    const Loop& third = loops_[2];
+    const bool steps = cut.row_cuts * cut.column_cuts == 1 && third.count > 1;
+    while (index < last) {
+      Block block = BlockAt(cut, index);
+      const int64_t end = steps ? std::min(last, RoundUp(index + 1, third.count)) : index + 1;
+      for (; index < end; ++index) {
+        body(static_cast<const Block&>(block));
+        for (int operand = 0; operand < kMostLoopOperands; ++operand)
+          block.offsets[operand] += third.strides[operand];
+      }
+    }
+  }
 
   Cut CutInto(int64_t most_columns, int64_t most_elements) const;
   Block BlockAt(const Cut& cut, int64_t index) const;

@@ -1,6 +1,7 @@
 #include "dnn/cpu/pool_kernel.h"
 
 #include <limits>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "dnn/cpu/pool_kernel.cc"
@@ -39,6 +40,30 @@ HWY_INLINE void PoolVectors(const Taps& taps, const float* corner, Vec scale, in
 }
 
 template <bool kMax>
+HWY_INLINE void PoolPixel(const Taps& taps, const float* corner, Vec scale, int64_t channels,
+                          float* out) {
+  int64_t c = 0;
+  for (; c + 4 * kLanes <= channels; c += 4 * kLanes)
+    PoolVectors<kMax, 4>(taps, corner + c, scale, kLanes, out + c);
+  for (; c + 2 * kLanes <= channels; c += 2 * kLanes)
+    PoolVectors<kMax, 2>(taps, corner + c, scale, kLanes, out + c);
+  ForEachVector(channels - c, [&](int64_t i, int64_t count) HWY_ATTR {
+    PoolVectors<kMax, 1>(taps, corner + c + i, scale, count, out + c + i);
+  });
+}
+
+template <bool kMax>
+void PoolStack(const LineStack& given, const float* first, float* out) {
+  LineStack stack = given;
+  if (stack.pixel_stride == stack.channels) stack.channels *= std::exchange(stack.pixels, 1);
+  const Taps taps = {stack.slices, stack.slice_step, stack.rows, stack.row_step};
+  for (int64_t x = 0; x < stack.pixels; ++x) {
+    PoolPixel<kMax>(taps, first + x * stack.pixel_stride, Splat(1), stack.channels,
+                    out + x * stack.channels);
+  }
+}
+
+template <bool kMax>
 void PoolLine(const ImageGeometry& geometry, const PoolTaps& rows, const PoolTaps* columns,
               const float* image, float* out) {
   const ImageGeometry g = geometry;
@@ -47,13 +72,7 @@ void PoolLine(const ImageGeometry& geometry, const PoolTaps& rows, const PoolTap
     const Taps taps = {rows.count, g.y.dilation * line, columns[x].count,
                        g.x.dilation * g.in_stride};
     const float* corner = image + rows.first_pixel * line + columns[x].first_pixel * g.in_stride;
-    const Vec scale = Splat(rows.scale * columns[x].scale);
-    int64_t c = 0;
-    for (; c + 4 * kLanes <= g.in_channels; c += 4 * kLanes)
-      PoolVectors<kMax, 4>(taps, corner + c, scale, kLanes, out + c);
-    ForEachVector(g.in_channels - c, [&](int64_t i, int64_t count) HWY_ATTR {
-      PoolVectors<kMax, 1>(taps, corner + c + i, scale, count, out + c + i);
-    });
+    PoolPixel<kMax>(taps, corner, Splat(rows.scale * columns[x].scale), g.in_channels, out);
   }
 }
 
@@ -67,6 +86,11 @@ namespace relite::cpu {
 PoolKernel PoolKernelFor(Isa isa, PoolMode mode) {
   return mode == PoolMode::kMax ? RELITE_FOR_ISA(isa, PoolLine<true>)
                                 : RELITE_FOR_ISA(isa, PoolLine<false>);
+}
+
+StackKernel StackKernelFor(Isa isa, PoolMode mode) {
+  return mode == PoolMode::kMax ? RELITE_FOR_ISA(isa, PoolStack<true>)
+                                : RELITE_FOR_ISA(isa, PoolStack<false>);
 }
 
 }  // namespace relite::cpu

@@ -18,4 +18,15 @@ using PoolKernel = void (*)(const ImageGeometry&, const PoolTaps& rows, const Po
 
 PoolKernel PoolKernelFor(Isa isa, PoolMode mode);
 
+// A grid of channels-last lines.
+struct LineStack {
+  int64_t slices, slice_step, rows, row_step;
+  int64_t pixels, pixel_stride, channels;
+};
+
+// Reduces the stack to one dense line, without a mean's division.
+using StackKernel = void (*)(const LineStack&, const float* first, float* out);
+
+StackKernel StackKernelFor(Isa isa, PoolMode mode);
+
 }  // namespace relite::cpu

@@ -1,5 +1,7 @@
 #include "dnn/cpu/reduce_kernel.h"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -88,6 +90,53 @@ ReduceKernels Choose(Mode mode) {
   }
 }
 
+// Finds the extreme first, and then where it is.
+int32_t SearchRow(const ArgSearch& search, const float* values) {
+  const float best =
+      (search.smallest ? Fold<Mode::kMin>::Row : Fold<Mode::kMax>::Row)(values, search.length);
+  int64_t found = 0;
+  for (int64_t i = 0; i < search.length; i += kLanes) {
+    const Vec x = LoadUpTo(values + i, search.length - i);
+    const auto matches = hn::And(std::isnan(best) ? hn::IsNaN(x) : hn::Eq(x, Splat(best)),
+                                 hn::FirstN(kTag, std::min(kLanes, search.length - i)));
+    if (hn::AllFalse(kTag, matches)) continue;
+    if (!search.last_wins) return static_cast<int32_t>(i + hn::FindKnownFirstTrue(kTag, matches));
+    found = i + static_cast<int64_t>(hn::FindKnownLastTrue(kTag, matches));
+  }
+  return static_cast<int32_t>(found);
+}
+
+// `count` searches side by side, in the lanes.
+HWY_INLINE void SearchColumns(const ArgSearch& search, const float* values, int64_t count,
+                              int32_t* found) {
+  const hn::RebindToSigned<Tag> ints;
+  const Vec sign = Splat(search.smallest ? -0.0f : 0.0f);
+  Vec best = Splat(-std::numeric_limits<float>::infinity());
+  const int64_t start = search.last_wins ? search.length - 1 : 0;
+  auto place = hn::Set(ints, static_cast<int32_t>(start));
+  for (int64_t n = 0, i = start; n < search.length; ++n, i += search.last_wins ? -1 : 1) {
+    const Vec x = hn::Xor(LoadUpTo(values + i * search.step, count), sign);
+    const auto wins = hn::AndNot(hn::IsNaN(best), hn::Not(hn::Le(x, best)));
+    best = hn::IfThenElse(wins, x, best);
+    place =
+        hn::IfThenElse(hn::RebindMask(ints, wins), hn::Set(ints, static_cast<int32_t>(i)), place);
+  }
+  hn::StoreN(place, ints, found, count);
+}
+
+void Search(const ArgSearch& given, const float* values, int64_t count, int32_t* found) {
+  const ArgSearch search = given;
+  const int64_t together = search.spacing == 1 && search.step != 1 ? kLanes : 1;
+  for (int64_t i = 0; i < count; i += together) {
+    const float* from = values + i * search.spacing;
+    if (search.step == 1) {
+      found[i] = SearchRow(search, from);
+    } else {
+      SearchColumns(search, from, std::min(together, count - i), found + i);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace relite::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -98,6 +147,8 @@ namespace relite::cpu {
 ReduceKernels ReduceKernels::For(Isa isa, Reduce::Mode mode) {
   return RELITE_FOR_ISA(isa, Choose)(mode);
 }
+
+ArgKernel ArgKernelFor(Isa isa) { return RELITE_FOR_ISA(isa, Search); }
 
 }  // namespace relite::cpu
 #endif

@@ -17,4 +17,14 @@ struct ReduceKernels {
                   float* totals);
 };
 
+// Searches for the extreme of `length` values that lie `step` apart, each `spacing` after the last.
+struct ArgSearch {
+  int64_t length, step, spacing;
+  bool smallest, last_wins;
+};
+
+using ArgKernel = void (*)(const ArgSearch&, const float* values, int64_t count, int32_t* found);
+
+ArgKernel ArgKernelFor(Isa isa);
+
 }  // namespace relite::cpu

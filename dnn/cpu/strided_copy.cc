@@ -14,7 +14,10 @@ enum Side { kTo, kFrom };
 constexpr int64_t kBlockElements = 2048;
 // A transposition reads one cache line for each column, and comes back to it for the next row.
 constexpr int64_t kTransposedColumns = 32;
-constexpr int64_t kWidestVector = 16;
+// Up to this many runs are woven or unwoven without a transposition.
+constexpr int64_t kMostWays = 4;
+// Pays for the start of a block on its own.
+constexpr int64_t kLongRow = 256;
 
 template <int kSize>
 void CopyElements(const CopyPlane& plane, const void* source, void* destination) {
@@ -53,14 +56,21 @@ StridedCopy::StridedCopy(const TensorType& type, const Dims& from_strides, const
                          Isa isa)
     : nest_(type.shape, std::array{to_strides, from_strides}),
       element_size_(SizeOf(type.dtype)),
-      most_columns_(std::abs(nest_.columns().strides[kFrom]) <= 1 ? kBlockElements
-                                                                  : kTransposedColumns),
-      scalar_(ScalarCopyFor(element_size_)) {
-  nest_.RaiseUnitStride(kFrom);
-  if (element_size_ == 4)
-    vector_ = VectorCopyFor(isa, PlaneOf(nest_.rows().count, nest_.columns().count));
-  if (nest_.columns().strides[kFrom] != 1)
-    least_vector_rows_ = std::min(kWidestVector, nest_.rows().count);
+      isa_(isa) {
+  const int64_t step = std::abs(nest_.columns().strides[kFrom]);
+  if (step > 1) nest_.RaiseUnitStride(kFrom);
+  const bool is_short = nest_.rows().count <= kMostWays;
+  const bool deinterleaves = nest_.rows().strides[kFrom] == 1 && nest_.rows().count == step;
+  const bool transposes = step > kMostWays && nest_.rows().strides[kFrom] == 1;
+  if (is_short && !deinterleaves && !transposes && nest_.columns().count < kLongRow)
+    nest_.RaiseLongLoop(kMostWays + 1);
+  most_columns_ = transposes && !is_short ? kTransposedColumns : kBlockElements / kMostWays;
+  if (step <= 1) most_columns_ = kBlockElements;
+}
+
+CopyKernel StridedCopy::KernelFor(const CopyPlane& plane) const {
+  const CopyKernel vector = element_size_ == 4 ? VectorCopyFor(isa_, plane) : nullptr;
+  return vector != nullptr ? vector : ScalarCopyFor(element_size_);
 }
 
 CopyPlane StridedCopy::PlaneOf(int64_t rows, int64_t columns) const {
@@ -73,15 +83,16 @@ CopyPlane StridedCopy::PlaneOf(int64_t rows, int64_t columns) const {
 }
 
 void StridedCopy::Run(const Handle& handle, const void* from, void* to) const {
-  nest_.ParallelBlocks(
-      handle, most_columns_, kBlockElements, vector_ != nullptr ? 0.25 : 1,
-      [&](const Block& block) {
-        const CopyKernel copy =
-            vector_ != nullptr && block.rows >= least_vector_rows_ ? vector_ : scalar_;
-        copy(PlaneOf(block.rows, block.columns),
-             static_cast<const std::byte*>(from) + block.offsets[kFrom] * element_size_,
-             static_cast<std::byte*>(to) + block.offsets[kTo] * element_size_);
-      });
+  const CopyPlane whole = PlaneOf(nest_.rows().count, nest_.columns().count);
+  const CopyKernel for_whole = KernelFor(whole);
+  const double cycles = for_whole == ScalarCopyFor(element_size_) ? 1 : 0.25;
+  nest_.ParallelBlocks(handle, most_columns_, kBlockElements, cycles, [&](const Block& block) {
+    const CopyPlane plane = PlaneOf(block.rows, block.columns);
+    const bool is_whole = plane.rows == whole.rows && plane.columns == whole.columns;
+    (is_whole ? for_whole : KernelFor(plane))(
+        plane, static_cast<const std::byte*>(from) + block.offsets[kFrom] * element_size_,
+        static_cast<std::byte*>(to) + block.offsets[kTo] * element_size_);
+  });
 }
 
 }  // namespace relite::cpu

@@ -16,13 +16,12 @@ class StridedCopy {
 
  private:
   CopyPlane PlaneOf(int64_t rows, int64_t columns) const;
+  CopyKernel KernelFor(const CopyPlane& plane) const;
 
   LoopNest nest_;
   int64_t element_size_;
+  Isa isa_;
   int64_t most_columns_;
-  CopyKernel scalar_;
-  CopyKernel vector_ = nullptr;
-  int64_t least_vector_rows_ = 0;
 };
 
 }  // namespace relite::cpu

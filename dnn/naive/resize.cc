@@ -1,65 +1,10 @@
 #include "dnn/ops/resize.h"
 
-#include "dnn/naive/interpolate.h"
 #include "dnn/naive/reference.h"
+#include "dnn/ops/interpolate.h"
 
 namespace relite::naive {
 namespace {
-
-double PositionOf(const Resize& resize, const ResizeAxis& axis, int64_t out) {
-  const double position = (out * axis.step + axis.offset) / axis.divisor;
-  return resize.coordinates == Resize::Coordinates::kAsymmetricFloat32
-             ? static_cast<float>(position)
-             : position;
-}
-
-int64_t Nearest(const Resize& resize, const ResizeAxis& axis, int64_t out) {
-  const double position = PositionOf(resize, axis, out);
-  const auto inside = [&](double whole) {
-    return static_cast<int64_t>(std::clamp(whole, 0.0, axis.input - 1.0));
-  };
-  switch (resize.rounding) {
-    case Resize::Rounding::kHalfDown:
-      return inside(std::ceil(position - 0.5));
-    case Resize::Rounding::kHalfUp:
-      return inside(std::floor(position + 0.5));
-    case Resize::Rounding::kFloor:
-      return inside(std::floor(position));
-    case Resize::Rounding::kCeil:
-      return inside(std::ceil(position));
-    case Resize::Rounding::kCeilIfShrinking:
-      return inside(axis.scale < 1 ? std::ceil(position) : std::floor(position));
-  }
-  return 0;
-}
-
-bool Extrapolates(const Resize& resize, const ResizeAxis& axis, int64_t out) {
-  const double position = PositionOf(resize, axis, out);
-  const bool inside = 0 <= position && position <= axis.input - 1;
-  return resize.coordinates == Resize::Coordinates::kTfCropAndResize && !inside;
-}
-
-std::vector<Sample> SamplesOf(const Resize& resize, const ResizeAxis& axis, int64_t out) {
-  if (Extrapolates(resize, axis, out)) return {};
-  if (resize.mode == Resize::Mode::kNearest) return {{Nearest(resize, axis, out), 1}};
-  const double position = PositionOf(resize, axis, out);
-  const double squeeze = resize.antialias ? std::min(axis.scale, 1.0) : 1;
-  const double reach = RadiusOf(resize.mode) / squeeze;
-  const auto last = static_cast<int64_t>(std::floor(position + reach));
-  std::vector<Sample> samples;
-  double total = 0;
-  for (auto at = static_cast<int64_t>(std::floor(position - reach)) + 1; at <= last; ++at) {
-    const int64_t inside = std::clamp<int64_t>(at, 0, axis.input - 1);
-    if (resize.exclude_outside && inside != at) continue;
-    const double distance = std::abs(at - position) * squeeze;
-    samples.push_back({inside, WeightAt(resize.mode, distance, resize.cubic_coefficient)});
-    total += samples.back().weight;
-  }
-  if (resize.exclude_outside || resize.antialias) {
-    for (Sample& sample : samples) sample.weight /= total;
-  }
-  return samples;
-}
 
 // `inner` is the number of elements behind each position along the axis.
 template <typename T>

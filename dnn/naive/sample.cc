@@ -3,9 +3,9 @@
 #include <limits>
 
 #include "dnn/naive/indices.h"
-#include "dnn/naive/interpolate.h"
 #include "dnn/naive/reference.h"
 #include "dnn/naive/taps.h"
+#include "dnn/ops/interpolate.h"
 
 namespace relite::naive {
 namespace {

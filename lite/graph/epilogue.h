@@ -1,9 +1,10 @@
 // Reads and replaces the activation of the operators that apply one as they store.
 #pragma once
 
-#include "dnn/ops/conv.h"
+#include "dnn/ops/conv_transpose.h"
 #include "dnn/ops/elemwise.h"
 #include "dnn/ops/matmul.h"
+#include "dnn/ops/quantized.h"
 
 namespace relite {
 
@@ -13,7 +14,10 @@ inline bool IsProduct(const Op& op) { return op.As<Conv>() || op.As<MatMul>(); }
 // Null if the operator has no place for one.
 inline const Activation* ActivationOf(const Op& op) {
   if (const auto* conv = op.As<Conv>()) return &conv->activation;
+  if (const auto* conv = op.As<ConvTranspose>()) return &conv->activation;
   if (const auto* matmul = op.As<MatMul>()) return &matmul->activation;
+  if (const auto* conv = op.As<QuantizedConv>()) return &conv->activation;
+  if (const auto* matmul = op.As<QuantizedMatMul>()) return &matmul->activation;
   if (const auto* elemwise = op.As<Elemwise>()) return &elemwise->activation;
   return nullptr;
 }
@@ -24,7 +28,10 @@ inline Op WithActivation(const Op& op, const Activation& activation) {
     return params;
   };
   if (const auto* conv = op.As<Conv>()) return with(*conv);
+  if (const auto* conv = op.As<ConvTranspose>()) return with(*conv);
   if (const auto* matmul = op.As<MatMul>()) return with(*matmul);
+  if (const auto* conv = op.As<QuantizedConv>()) return with(*conv);
+  if (const auto* matmul = op.As<QuantizedMatMul>()) return with(*matmul);
   return with(op.Get<Elemwise>());
 }
 

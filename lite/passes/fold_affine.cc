@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "dnn/core/weight_file.h"
 #include "lite/graph/epilogue.h"
 #include "lite/passes/rules.h"
 
@@ -16,18 +17,22 @@ bool AllFinite(std::span<const float> values) {
   return bad == 0;
 }
 
-// A Conv or MatMul without an activation, and where its channels lie.
+// A Conv, ConvTranspose or MatMul without an activation, and where its channels lie.
 struct Product {
   const Node* node;
   int rank;
   int channel_axis;  // In the result.
   int weight_axis;   // In input 1.
   int64_t channels;
+  int64_t groups = 1;  // Of a ConvTranspose, whose weight axis spans the channels of only one.
 };
 
 std::optional<Product> ProductOf(const Wiring& wiring, ValueId id) {
   const Node* node = wiring.ExclusiveProducer(id);
-  if (node == nullptr || !IsProduct(node->op) || *ActivationOf(node->op)) return std::nullopt;
+  if (node == nullptr) return std::nullopt;
+  const auto* transposed = node->op.As<ConvTranspose>();
+  if ((!IsProduct(node->op) && transposed == nullptr) || *ActivationOf(node->op))
+    return std::nullopt;
   const TensorType& result = wiring.graph().type(id);
   const TensorType& weights = wiring.graph().type(node->input(1));
   if (!result.ranked) return std::nullopt;
@@ -37,8 +42,11 @@ std::optional<Product> ProductOf(const Wiring& wiring, ValueId id) {
     product.weight_axis = weights.rank() - (matmul->transpose_b ? 2 : 1);
   } else if (result.rank() != weights.rank()) {
     return std::nullopt;  // A residual has added axes.
+  } else if (transposed != nullptr) {
+    product.weight_axis = 1;
+    product.groups = transposed->groups;
   }
-  product.channels = weights.shape[product.weight_axis];
+  product.channels = CheckedMul(weights.shape[product.weight_axis], product.groups);
   if (product.channels <= 0) return std::nullopt;
   return product;
 }
@@ -92,12 +100,13 @@ std::optional<Affine> AffineOf(const Graph& graph, const Node& node, int side,
   }
 }
 
-Tensor Scaled(const Tensor& weights, int axis, const Channels& scale) {
+Tensor Scaled(const Tensor& weights, const Product& product, const Channels& scale) {
   Tensor scaled(weights.type());
-  const int64_t run = RowMajorStrides(weights.shape())[axis];
+  const int64_t run = RowMajorStrides(weights.shape())[product.weight_axis];
+  const int64_t per_group = product.channels / product.groups;
   const int64_t runs = weights.count() / run;
   for (int64_t r = 0; r < runs; ++r) {
-    const float factor = scale[r % scale.size()];
+    const float factor = scale[r / (runs / product.groups) * per_group + r % per_group];
     const float* from = weights.data<float>() + r * run;
     std::transform(from, from + run, scaled.data<float>() + r * run,
                    [=](float w) { return w * factor; });
@@ -116,8 +125,10 @@ std::optional<Patch> Fold(const Graph& graph, const Product& product, const Affi
   Patch patch = Patch::Of(node);
   if (!affine.scale.empty()) {
     const Tensor weights = graph.constant(node.input(1));
-    if (!weights || node.input(kResidualInput) != kNoValue) return std::nullopt;
-    const Tensor scaled = Scaled(weights, product.weight_axis, affine.scale);
+    if (!weights || (IsProduct(node.op) && node.input(kResidualInput) != kNoValue))
+      return std::nullopt;
+    const Tensor scaled = Scaled(weights, product, affine.scale);
+    Evict(weights);
     if (!AllFinite(std::span(scaled.data<float>(), scaled.count()))) return std::nullopt;
     patch.SetInput(1, scaled);
     for (size_t c = 0; c < bias.size(); ++c) bias[c] *= affine.scale[c];

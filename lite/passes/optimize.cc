@@ -4,9 +4,12 @@
 #include <numeric>
 
 #include "dnn/naive/evaluate.h"
+#include "dnn/ops/quantize.h"
 #include "dnn/ops/reshape.h"
 #include "lite/graph/control.h"
+#include "lite/passes/attention.h"
 #include "lite/passes/own_extents.h"
+#include "lite/passes/qdq.h"
 #include "lite/passes/rules.h"
 
 namespace relite {
@@ -64,8 +67,9 @@ bool IsWorthKeeping(Operands inputs, const std::vector<TensorType>& outputs) {
   });
 }
 
-void FoldConstants(Graph& graph) {
+void FoldConstants(Graph& graph, bool keeps_codes = false) {
   for (const Node& node : graph.nodes) {
+    if (keeps_codes && node.op.As<Dequantize>()) continue;
     const std::vector<Operand> inputs = graph.OperandsOf(node.inputs);
     if (!CanEvaluate(node.op, inputs)) continue;
     InContext([&] { return node.Label(); },
@@ -83,6 +87,24 @@ void FoldConstants(Graph& graph) {
 
 }  // namespace
 
+bool HasDequantize(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const Node& node) {
+    return node.op.As<Dequantize>() ||
+           std::ranges::any_of(SubgraphsOf(node.op),
+                               [](const Graph* subgraph) { return HasDequantize(*subgraph); });
+  });
+}
+
+Graph UseIntegerOperators(Graph graph, const std::vector<ValueId>& wanted) {
+  BypassIdentities(graph);
+  DropUnneededNodes(graph, wanted);
+  RewriteSubgraphs(graph, UseIntegerOperators);
+  FoldConstants(graph, /*keeps_codes=*/true);
+  DropUnneededNodes(graph, wanted);
+  LowerQdq(graph, wanted);
+  return graph;
+}
+
 Graph Optimize(Graph graph, const std::vector<ValueId>& wanted) {
   BypassIdentities(graph);
   DropUnneededNodes(graph, wanted);
@@ -92,16 +114,26 @@ Graph Optimize(Graph graph, const std::vector<ValueId>& wanted) {
   DropUnneededNodes(graph, wanted);
 
   // These come first, since the other rules would take their patterns apart.
-  constexpr std::array<Rule, 3> kPatterns = {FindLayerNorm, FoldIntoLayerNorm, FindGelu};
+  constexpr std::array<Rule, 5> kPatterns = {FindLayerNorm, FoldIntoLayerNorm, FindGroupNorm,
+                                             FoldIntoGroupNorm, FindGelu};
   ApplyRules(graph, wanted, kPatterns);
   DropUnneededNodes(graph, wanted);
 
-  constexpr std::array<Rule, 7> kRules = {BatchNormToMulAdd, SimplifyPower, BoundsToClamp,
-                                          GateToActivation,  FoldAffine,    FuseResidual,
-                                          FuseActivation};
+  constexpr std::array<Rule, 8> kRules = {FuseIntegerEpilogue, BatchNormToMulAdd, SimplifyPower,
+                                          BoundsToClamp,       GateToActivation,  FoldAffine,
+                                          FuseResidual,        FuseActivation};
   ApplyRules(graph, wanted, kRules);
   DropUnneededNodes(graph, wanted);
+  ApplyRules(graph, wanted, std::array<Rule, 1>{ChainConvs});
+  DropUnneededNodes(graph, wanted);
   DropUnreadConstants(graph, wanted);
+  return graph;
+}
+
+Graph FuseForCpu(Graph graph, const std::vector<ValueId>& wanted) {
+  RewriteSubgraphs(graph, FuseForCpu);
+  FuseAttention(graph, wanted);
+  DropUnneededNodes(graph, wanted);
   return graph;
 }
 

@@ -6,28 +6,11 @@
 #include "dnn/core/selector.h"
 #include "dnn/cpu/elemwise.h"
 #include "dnn/ops/slice.h"
-#include "test/dnn/checker.h"
+#include "test/dnn/families.h"
 #include "test/support/compare.h"
 
 namespace relite::test {
 namespace {
-
-struct Family {
-  const char* name;
-  std::vector<Case> (*cases)();
-};
-
-constexpr auto kFamilies = std::to_array<Family>({{"Conv", ConvCases},
-                                                  {"MatMul", MatMulCases},
-                                                  {"Elemwise", ElemwiseCases},
-                                                  {"Copy", CopyCases},
-                                                  {"Pool", PoolCases},
-                                                  {"Reduce", ReduceCases},
-                                                  {"LayerNorm", LayerNormCases},
-                                                  {"Gather", GatherCases},
-                                                  {"Cast", CommonCastCases},
-                                                  {"Predicate", PredicateCases},
-                                                  {"Softmax", SoftmaxCases}});
 
 class Algorithms : public testing::TestWithParam<std::tuple<Family, Isa>> {};
 

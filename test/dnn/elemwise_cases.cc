@@ -8,11 +8,12 @@ namespace {
 
 using Mode = Elemwise::Mode;
 
-constexpr std::array kVectorModes = {Mode::kIdentity, Mode::kAbs,  Mode::kNegate, Mode::kFloor,
-                                     Mode::kCeil,     Mode::kExp,  Mode::kSqrt,   Mode::kReciprocal,
-                                     Mode::kErf,      Mode::kAdd,  Mode::kSub,    Mode::kMul,
-                                     Mode::kDiv,      Mode::kMax,  Mode::kMin,    Mode::kPRelu,
-                                     Mode::kMulAdd,   Mode::kClip, Mode::kMulAdd4};
+constexpr std::array kVectorModes = {
+    Mode::kIdentity, Mode::kAbs,        Mode::kNegate, Mode::kFloor, Mode::kCeil,   Mode::kExp,
+    Mode::kSqrt,     Mode::kReciprocal, Mode::kErf,    Mode::kAdd,   Mode::kSub,    Mode::kMul,
+    Mode::kDiv,      Mode::kMax,        Mode::kMin,    Mode::kPRelu, Mode::kMulAdd, Mode::kClip,
+    Mode::kMulAdd4,  Mode::kRound,      Mode::kLog,    Mode::kLog1p, Mode::kExpm1,  Mode::kSoftplus,
+    Mode::kSin,      Mode::kCos,        Mode::kPow};
 
 // Every pair of the special values meets when these lie along different axes.
 Tensor Specials(int axis, int rank) {
@@ -72,6 +73,16 @@ std::vector<Case> ElemwiseCases() {
     if (mode != Mode::kMulAdd4) add(name + " of special values", op, special, kTiny);
   }
   add("exp over its range", {Mode::kExp}, {{Sweep(-87, 88.7f)}}, kTiny);
+  add("expm1 over its range", {Mode::kExpm1}, {{Sweep(-100, 88.7f)}}, kTiny);
+  add("softplus in its tails", {Mode::kSoftplus}, {{Sweep(-60, 100)}}, kTiny);
+  add("log around 1", {Mode::kLog}, {{Sweep(0, 2)}}, kTiny);
+  add("log1p from its pole", {Mode::kLog1p}, {{Sweep(-1, 1)}}, kTiny);
+  add("halves", {Mode::kRound}, {{Sweep(-1000, 1000)}}, kTiny);
+  for (const Mode mode : {Mode::kSin, Mode::kCos}) {
+    add("small angles", {mode}, {{Sweep(-7, 7)}}, 1e-3);
+    add("large angles", {mode}, {{Sweep(-10000, 10000)}}, 1);
+  }
+  add("large powers", {Mode::kPow}, {{Sweep(0.01f, 9)}, {Sweep(-15, 40)}}, kTiny);
   add("erf over its range", {Mode::kErf}, {{Sweep(-5, 5)}}, 0.5);
   add("erf near zero", {Mode::kErf}, {{Sweep(-0.49f, 0.49f)}}, kTiny);
   add("sigmoid in its tail", {Mode::kIdentity, {Activation::Kind::kSigmoid}}, {{Sweep(-80, 20)}},
@@ -153,8 +164,22 @@ std::vector<Case> CopyCases() {
                      {},
                      random.Permutation(rank)});
   }
+  for (const Dims& shape : {Dims{2, 16, 32}, Dims{1, 85, 169}, Dims{3, 12, 70}, Dims{2, 7, 9}}) {
+    cases.push_back({"transposition",
+                     Copy{},
+                     {{random.Bytes({DType::kF32, shape})}},
+                     {"blocked_copy"},
+                     {},
+                     {0, 2, 1}});
+  }
   for (const int64_t ways : {2, 3, 4}) {
     for (const int64_t length : {5, 58, 1030}) {
+      cases.push_back({"deinterleaving",
+                       Copy{},
+                       {{random.Bytes({DType::kF32, {3, length, ways}})}},
+                       {"blocked_copy"},
+                       {},
+                       {0, 2, 1}});
       cases.push_back({"interleaving",
                        Copy{},
                        {{random.Bytes({DType::kF32, {3, ways, length}})}},

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "dnn/ops/pool.h"
 #include "dnn/ops/reduce.h"
 #include "test/dnn/case_parts.h"
@@ -9,16 +11,19 @@ Case RandomPool(Random& random, int index) {
   Pool pool = {.mode = random.Pick({PoolMode::kMax, PoolMode::kMean, PoolMode::kMeanSkipPadding}),
                .ceil_mode = random.Flip()};
   Dims x = {random.Int(1, 2), random.Int(1, 90)};
-  for (int64_t axes = random.Int(1, 2); axes > 0; --axes) {
+  for (int64_t axes = random.Pick({1, 2, 2, 3}); axes > 0; --axes) {
     const int64_t size = random.Int(1, 4);
     pool.size.push_back(size);
     pool.window.stride.push_back(random.Int(1, 3));
     pool.window.dilation.push_back(random.Pick({1, 1, 2}));
     pool.window.pad_begin.push_back(random.Int(0, size - 1));
     pool.window.pad_end.push_back(random.Int(0, size - 1));
-    x.push_back(2 * size + random.Int(0, 9));
+    x.push_back(2 * size + random.Int(0, axes == 1 ? 9 : 2));
   }
-  return {StrCat("random ", index), pool, {{random.Floats(x)}}, {"windowed"}};
+  return {StrCat("random ", index),
+          pool,
+          {{random.Floats(x)}},
+          {x.size() < 5 ? "windowed" : "separable"}};
 }
 
 // A shape with one long axis, in a random order.
@@ -41,10 +46,14 @@ std::vector<Case> PoolCases() {
        {{random.Floats({1, 64, 30, 30}, -2, -1)}},
        {"windowed"}},
       {"NaN wins", stem, {{With(random.Floats({1, 3, 8, 8}), 9, kNan)}}, {"windowed"}},
+      {"a window wider than the image",
+       Pool{PoolMode::kMax, {13, 13}, {.pad_begin = {6, 6}, .pad_end = {6, 6}}},
+       {{random.Floats({1, 100, 11, 12})}},
+       {"separable"}},
       {"adaptive",
        AdaptivePool{PoolMode::kMean},
        {{random.Floats({1, 9, 11, 7})}, Constant(Tensor::FromInts({3, 2}))},
-       {"windowed"}},
+       {"windowed", "separable"}},
   };
   for (const PoolMode mode : {PoolMode::kMax, PoolMode::kMean}) {
     for (const Dims& order : {Dims{0, 1, 2, 3}, Dims{0, 2, 3, 1}}) {
@@ -85,6 +94,32 @@ std::vector<Case> ReduceCases() {
       if (random.Flip()) op.axes.push_back(axis);
     }
     cases.push_back({StrCat("random ", i), op, {x}, {"vectorized"}});
+  }
+  return cases;
+}
+
+std::vector<Case> ScanCases() {
+  Random random(25);
+  std::vector<Case> cases;
+  for (int i = 0; i < 120; ++i) {
+    const Input x = RandomInput(random, -9, 9);
+    const int64_t axis = random.Int(0, x.order.size() - 1);
+    const DType dtype = random.Pick({DType::kF32, DType::kI32, DType::kI64});
+    cases.push_back({StrCat("sums ", i),
+                     Cumulate{false, random.Flip(), random.Flip()},
+                     {{dtype == DType::kF32 ? random.Floats(x.tensor.shape())
+                                            : random.Bytes({dtype, x.tensor.shape()}),
+                       false, x.order},
+                      Constant(Tensor::FromInts({axis}))},
+                     {"running_sums"}});
+    // Whole numbers tie often.
+    const float special = random.Pick({0.0f, kNan, kInfinity, -kInfinity});
+    for (float& value : std::span(x.tensor.data<float>(), x.tensor.count()))
+      value = random.Int(0, i % 2 == 0 ? 30 : 1) == 0 ? special : std::round(value);
+    cases.push_back({StrCat("search ", i),
+                     ArgReduce{random.Flip(), axis, random.Flip(), random.Flip()},
+                     {x},
+                     {"vectorized"}});
   }
   return cases;
 }

@@ -5,6 +5,7 @@
 
 #include "dnn/ops/conv_transpose.h"
 #include "dnn/ops/matmul.h"
+#include "dnn/ops/normalize.h"
 #include "dnn/ops/pad.h"
 #include "dnn/ops/pool.h"
 #include "dnn/ops/reshape.h"
@@ -499,6 +500,66 @@ TEST(Passes, LeaveWhatOnlyResemblesGelu) {
                     return n.Apply(Mode::kMul, {n.Apply(Mode::kMul, {x, gate}), n.Scalar(0.5f)});
                   },
                   "Elemwise Elemwise Elemwise Elemwise Elemwise"}});
+}
+
+TEST(Passes, FoldIntoTransposedConvolutions) {
+  for (const int64_t groups : {1, 2, 4}) {
+    for (const bool sized : {false, true}) {
+      Net net;
+      const ValueId y = net.Add(ConvTranspose{{.stride = {2, 2}}, groups},
+                                {net.Input({1, 8, 3, 3}), net.Floats({8, kC / groups, 2, 2}),
+                                 kNoValue, sized ? net.Ints({6, 6}) : kNoValue});
+      const ValueId normalized = net.Normalize(y, kC);
+      net.Output(net.Activate(normalized, {Kind::kRelu}));
+      EXPECT_EQ(KernelsWithoutCopies(net), "ConvTranspose") << groups;
+      // Its fourth input is no residual.
+      net.graph.outputs.clear();
+      net.Output(net.Apply(Mode::kAdd, {normalized, net.Input({1, kC, 6, 6})}));
+      EXPECT_EQ(KernelsWithoutCopies(net), "ConvTranspose Elemwise") << groups;
+    }
+  }
+}
+
+// A group normalization as PyTorch exports it.
+struct GroupNormParts {
+  Dims grouped = {0, 2, -1};
+  Dims factor = {kC, 1, 1};
+  int64_t inner_groups = 0;
+  bool restores = true;
+  bool inner_is_output = false;
+
+  // The operators that are left, and which the reference agrees with.
+  std::string Nodes(bool free_extents) const {
+    Net net;
+    const ValueId x = net.Convolve(net.Input({2, kC, kC, 6}, free_extents), kC, kC);
+    const ValueId split = net.Add(Reshape{.zero_copies = true}, {x, net.Ints(grouped)});
+    const ValueId inner = net.Add(GroupNorm{inner_groups},
+                                  {split, net.Floats({grouped[1]}), net.Floats({grouped[1]})});
+    const ValueId y =
+        net.Add(Reshape{}, {inner, restores ? net.Add(Shape{}, {x}) : net.Ints({2, kC, 6, kC})});
+    net.Output(
+        net.Apply(Mode::kAdd, {net.Scalar(3), net.Apply(Mode::kMul, {y, net.Floats(factor)})}));
+    if (inner_is_output) net.Output(inner);
+    EXPECT_EQ(net.Mismatch(), "");
+    std::vector<std::string_view> names;
+    for (const Node& node : Optimize(net.graph, ValuesOf(net.graph.outputs)).nodes)
+      names.push_back(node.op.name());
+    return Join(names);
+  }
+};
+
+TEST(Passes, FindGroupNormAndNothingThatResemblesIt) {
+  for (const bool free_extents : {false, true}) {
+    EXPECT_EQ(GroupNormParts{}.Nodes(free_extents), "Conv, GroupNorm");
+    EXPECT_EQ(GroupNormParts{.factor = {kC, 1}}.Nodes(free_extents).find("Conv, GroupNorm, Elem"),
+              0);
+    for (const GroupNormParts& parts :
+         {GroupNormParts{.grouped = {0, 8, -1}}, GroupNormParts{.grouped = {1, 2, -1}},
+          GroupNormParts{.inner_groups = 1}, GroupNormParts{.restores = false},
+          GroupNormParts{.inner_is_output = true}}) {
+      EXPECT_NE(parts.Nodes(free_extents).find("Reshape"), std::string::npos);
+    }
+  }
 }
 
 TEST(Passes, AReshapeToItsInputsOwnExtentsNeedsNoArithmetic) {

@@ -1,11 +1,11 @@
-// What the references that read between pixels share.
+// Which elements a read between pixels takes, and with what weights.
 #pragma once
 
 #include <cstdint>
 
 #include "dnn/ops/resize.h"
 
-namespace relite::naive {
+namespace relite {
 
 struct Sample {
   int64_t position;
@@ -22,4 +22,10 @@ inline double WeightAt(Resize::Mode mode, double d, double a = Resize::kUsualCub
                 : a * (d * d * d - 5 * d * d + 8 * d - 4);
 }
 
-}  // namespace relite::naive
+// Whether output `out` takes the extrapolation value.
+bool Extrapolates(const Resize& resize, const ResizeAxis& axis, int64_t out);
+
+// What output `out` reads along one axis. Positions lie inside the input, and may repeat.
+std::vector<Sample> SamplesOf(const Resize& resize, const ResizeAxis& axis, int64_t out);
+
+}  // namespace relite
