@@ -14,7 +14,7 @@ from bench.environments import REPOSITORY, Environment, cache_directory, run_mod
 from bench.errors import BenchError
 from bench.tensors import TOLERANCE, load_tensors, relative_error
 from bench.zoo.cases import Expectation, samples
-from bench.zoo.catalog import BATCH_SIZES, DECODER, Format, ZooModel
+from bench.zoo.catalog import BATCH_SIZES, DECODER, RECIPES, Format, ZooModel
 
 # Far above the tolerance, so that a runtime which ignores its input cannot pass the check.
 MINIMUM_INPUT_EFFECT = 100 * TOLERANCE
@@ -26,7 +26,8 @@ _REFERENCE_KERNELS = {"MGB_USE_MEGDNN_DBG": "2"}
 def ensure_zoo(names: Iterable[str]) -> list[ZooModel]:
     folder = cache_directory() / "zoo"
     folder.mkdir(parents=True, exist_ok=True)
-    models = [ZooModel(folder, name) for name in names]
+    # Apart, so that nobody who tunes on the zoo's files comes across a held-out network.
+    models = [ZooModel(folder if name in RECIPES else folder / "held-out", name) for name in names]
     with (folder / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for model in models:
@@ -98,7 +99,7 @@ def verify(model: ZooModel) -> dict[str, float]:
 def _build(model: ZooModel, digest: str) -> None:
     draft, builder = model.draft, model.recipe.builder
     shutil.rmtree(draft.folder, ignore_errors=True)  # What an interrupted build left.
-    draft.folder.mkdir()
+    draft.folder.mkdir(parents=True)
 
     run_module(builder.environment, f"bench.zoo.{builder.module}", model.folder, model.name)
     if Format.MGE in model.recipe.formats:
