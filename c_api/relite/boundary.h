@@ -35,6 +35,13 @@ std::span<const T> NeedList(const T* values, size_t count, const char* name) {
   return {count > 0 ? &Need(values, name) : nullptr, count};
 }
 
+// For relite_string_destroy.
+inline char* NewString(const std::string& text) {
+  char* copy = new char[text.size() + 1]();
+  text.copy(copy, text.size());
+  return copy;
+}
+
 // Writes an out-parameter that may be null.
 template <typename T, typename Value>
 void Report(T* out, const Value& value) {

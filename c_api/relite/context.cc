@@ -114,6 +114,10 @@ relite_status relite_context_output_type(relite_context* context, size_t index,
   });
 }
 
+relite_status relite_context_plan(relite_context* context) {
+  return Guard([&] { Inner(context).CpuNodes(); });  // Listing them takes a plan.
+}
+
 relite_status relite_context_run(relite_context* context) {
   return Guard([&] { Inner(context).Run(); });
 }

@@ -49,10 +49,7 @@ relite_status relite_inspect_file(const char* path, const relite_options* option
   return Guard([&] {
     char*& out = Need(json, "json");
     const FloatMode mode(FloatMode::kStandard);
-    const std::string text =
-        Describe(ReadModelFile(NeedText(path, "path"), UsableOptions(options).read));
-    out = new char[text.size() + 1];
-    std::copy_n(text.c_str(), text.size() + 1, out);
+    out = NewString(Describe(ReadModelFile(NeedText(path, "path"), UsableOptions(options).read)));
   });
 }
 

@@ -4,6 +4,10 @@
 
 using namespace relite;
 
+struct relite_tuning {
+  std::shared_ptr<Tuner> tuner = std::make_shared<Tuner>(true, "");
+};
+
 relite_options relite::UsableOptions(const relite_options* options) {
   relite_options copy = options != nullptr ? *options : relite_options();
   if (copy.device.device_type == kDLCUDAHost)
@@ -73,6 +77,34 @@ relite_status relite_options_set_tuning(relite_options* options, int32_t measure
     policy.tuner =
         measure != 0 || !path.empty() ? std::make_shared<Tuner>(measure != 0, path) : nullptr;
   });
+}
+
+relite_status relite_tuning_create(relite_tuning** tuning) {
+  return Guard([&] {
+    auto& out = Need(tuning, "tuning");
+    out = new relite_tuning;
+  });
+}
+
+void relite_tuning_destroy(relite_tuning* tuning) { delete tuning; }
+
+relite_status relite_tuning_read(relite_tuning* tuning, const char* path) {
+  return Guard([&] {
+    Need(tuning, "tuning").tuner->Add(ReadTuningFile(std::string(NeedText(path, "path"))));
+  });
+}
+
+relite_status relite_tuning_text(const relite_tuning* tuning, char** text) {
+  return Guard([&] {
+    char*& out = Need(text, "text");
+    const TunedChoices choices = Need(tuning, "tuning").tuner->Choices();
+    out = NewString(choices.empty() ? "" : TuningFileText(choices));
+  });
+}
+
+relite_status relite_options_share_tuning(relite_options* options, const relite_tuning* tuning) {
+  return Guard(
+      [&] { Need(options, "options").context.plan.policy.tuner = Need(tuning, "tuning").tuner; });
 }
 
 relite_status relite_options_set_workspace_limit(relite_options* options, size_t bytes) {

@@ -181,6 +181,23 @@ RELITE_API relite_status relite_options_allow_reduced_precision(
 RELITE_API relite_status relite_options_set_tuning(relite_options* options, int32_t measure,
                                                    const char* cache_path);
 
+/* Choices by measured speed that live in memory, for callers that manage the file themselves. One
+ * serves any number of threads at once. */
+typedef struct relite_tuning relite_tuning;
+
+RELITE_API relite_status relite_tuning_create(relite_tuning** tuning);
+RELITE_API void relite_tuning_destroy(relite_tuning* tuning);
+/* Adds the choices in a cache file. A missing or damaged file has none. */
+RELITE_API relite_status relite_tuning_read(relite_tuning* tuning, const char* path);
+/* The contents for a cache file, or "" if there are no choices. Release the text with
+ * relite_string_destroy. */
+RELITE_API relite_status relite_tuning_text(const relite_tuning* tuning, char** text);
+
+/* As relite_options_set_tuning with `measure`, but choices come from `tuning` and are added to it.
+ */
+RELITE_API relite_status relite_options_share_tuning(relite_options* options,
+                                                     const relite_tuning* tuning);
+
 /* Only algorithms that need at most this much scratch memory are chosen. The default is no limit.
  */
 RELITE_API relite_status relite_options_set_workspace_limit(relite_options* options, size_t bytes);
@@ -348,6 +365,10 @@ RELITE_API relite_status relite_context_cpu_node(relite_context* context, size_t
                                                  const char** name, const char** op,
                                                  const char** reason);
 
+/* Plans for the current inputs and bound outputs without running, as far as the first control flow
+ * or computed shape. It needs input data only where that decides a shape. */
+RELITE_API relite_status relite_context_plan(relite_context* context);
+
 /* Computes the outputs. The first run at an input shape plans it, and takes longer. */
 RELITE_API relite_status relite_context_run(relite_context* context);
 
@@ -391,6 +412,9 @@ RELITE_API const char* relite_step_output_name(const relite_step* step, size_t i
 /* A number for the value that is the same in every context of the model, reference ones included,
  * or -1 for a copy that the plan added and for a value inside a subgraph. */
 RELITE_API int64_t relite_step_output_id(const relite_step* step, size_t index);
+/* The same numbers for what the step's node reads, and -1 for an input that is left out. */
+RELITE_API size_t relite_step_input_count(const relite_step* step);
+RELITE_API int64_t relite_step_input_id(const relite_step* step, size_t index);
 
 /* ---- One operator at a time ---- */
 

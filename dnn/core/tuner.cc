@@ -64,6 +64,17 @@ const Algorithm& Tuner::Choose(const Problem& problem,
   return *best;
 }
 
+void Tuner::Add(const TunedChoices& choices) {
+  const ForkSafeLock lock(mutex_);
+  for (const auto& [device, problems] : choices)
+    choices_[device].insert(problems.begin(), problems.end());
+}
+
+TunedChoices Tuner::Choices() {
+  const ForkSafeLock lock(mutex_);
+  return choices_;
+}
+
 void Tuner::Save() {
   const ForkSafeLock lock(mutex_);
   if (!std::exchange(has_news_, false) || path_.empty()) return;

@@ -24,6 +24,9 @@ class Tuner {
   // Adds any new choices to the file. A failure is only logged, since no result depends on it.
   void Save();
 
+  void Add(const TunedChoices& choices);
+  TunedChoices Choices();
+
  private:
   const bool measure_;
   const std::string path_;
@@ -38,6 +41,8 @@ double MeasureSeconds(const Algorithm& algorithm, const Problem& problem);
 
 // Nothing for a file that is missing or damaged.
 TunedChoices ReadTuningFile(const std::string& path);
+
+std::string TuningFileText(const TunedChoices& choices);
 
 // Merges with what the file holds by now, and replaces it atomically. Refuses to replace a file
 // that never was a tuning cache.

@@ -57,6 +57,11 @@ TunedChoices ReadTuningFile(const std::string& path) {
   }
 }
 
+std::string TuningFileText(const TunedChoices& choices) {
+  const nlohmann::json root = {{kRootKey, choices}};
+  return root.dump(1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
 void UpdateTuningFile(const std::string& path, const TunedChoices& choices) {
   if (!MayReplace(path)) Fail(ErrorCode::kIo, Quoted(path), " exists and is not a tuning cache");
   TunedChoices merged = ReadTuningFile(path);
@@ -66,9 +71,7 @@ void UpdateTuningFile(const std::string& path, const TunedChoices& choices) {
   // A link keeps pointing at the cache, instead of being replaced by it.
   std::error_code error;
   const fs::path target = fs::weakly_canonical(path, error);
-  const nlohmann::json root = {{kRootKey, merged}};
-  WriteAtomically(error ? fs::path(path) : target,
-                  root.dump(1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n");
+  WriteAtomically(error ? fs::path(path) : target, TuningFileText(merged));
 }
 
 }  // namespace relite

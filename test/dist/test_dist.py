@@ -12,6 +12,7 @@ import pytest
 
 GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux.*")
 BINARIES = ["bin/relite", "lib/librelite.so.1", "lib/libturbojpeg.so.0"]
+BINARIES += ["lib/liblite_shared.so", "lib/liblite_shared_1_8.so"]
 PLUGIN = "lib/librelite_cuda.so"
 
 needs_cuda = pytest.mark.skipif(os.getenv("RELITE_CUDA") != "1", reason="RELITE_CUDA is not 1")

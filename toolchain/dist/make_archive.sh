@@ -21,6 +21,7 @@ for program in "$tree"/bin/*; do
   "$patchelf" --set-rpath "\$ORIGIN/../lib" "$program"
   chmod 755 "$program"
 done
+for library in "$tree"/lib/liblite_*; do "$patchelf" --set-rpath "\$ORIGIN/." "$library"; done
 chmod 755 "$tree"/lib/*
 ln -s librelite.so.1 "$tree/lib/librelite.so"
 

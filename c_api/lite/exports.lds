@@ -1,0 +1,4 @@
+{
+  global: LITE_*; default_*;
+  local: *;
+};
