@@ -73,7 +73,8 @@ int32_t Dot(const int16_t* a, const int16_t* b, int64_t length) {
 
 // `see` gives an input of the epilogue in a form that broadcasts to the result.
 template <typename See>
-void WriteResult(const Call& call, std::vector<int64_t> sums, const See& see) {
+void WriteResult(const Call& call, std::vector<int64_t> sums, const Activation& activation,
+                 const See& see) {
   const Operand& y = call.outputs[0];
   const auto read = [&](int input) {
     const Seen seen = see(InputOf(call, input));
@@ -91,6 +92,13 @@ void WriteResult(const Call& call, std::vector<int64_t> sums, const See& see) {
   for (size_t i = 0; i < sums.size(); ++i) {
     scaled[i] = static_cast<float>(sums[i]) * static_cast<float>(scaled[i]);
   }
+  if (call.inputs.has(kAddend)) {
+    const std::vector<double> addend = read(kAddend);
+    for (size_t i = 0; i < sums.size(); ++i) {
+      scaled[i] = static_cast<float>(scaled[i]) + static_cast<float>(addend[i]);
+    }
+  }
+  for (double& value : scaled) value = Activate(activation, value);
   if (!call.inputs.has(kYZeroPoint)) return call.Write(scaled);
 
   const std::vector<double> zero_point = read(kYZeroPoint);
@@ -130,7 +138,8 @@ void RunMatMul(const Call& call) {
       }
     }
   });
-  WriteResult(call, std::move(sums), [](const Seen& input) { return input; });
+  WriteResult(call, std::move(sums), call.op.Get<QuantizedMatMul>().activation,
+              [](const Seen& input) { return input; });
 }
 
 void RunConv(const Call& call) {
@@ -170,7 +179,8 @@ void RunConv(const Call& call) {
     }
     ++pixel;
   });
-  WriteResult(call, std::move(sums), [&](const Seen& input) { return PerChannel(input, 1, rank); });
+  WriteResult(call, std::move(sums), call.op.Get<QuantizedConv>().activation,
+              [&](const Seen& input) { return PerChannel(input, 1, rank); });
 }
 
 const Register<QuantizedMatMul> kMatMul(Reference<RunMatMul>());

@@ -40,13 +40,6 @@ void RunBinary(const Call& call) {
   call.Write(y);
 }
 
-bool CoversImage(const Pool& pool, const Dims& x) {
-  return pool.size.empty() || std::ranges::all_of(pool.Axes(x), [](const WindowAxis& axis) {
-           return axis.size == axis.input && axis.span() == axis.size && axis.pad_begin == 0 &&
-                  axis.pad_end == 0;
-         });
-}
-
 void RunMeanPool(const Call& call) {
   using enum QuantizedMeanPool::Input;
   const Pool& pool = call.op.Get<QuantizedMeanPool>().pool;
@@ -64,7 +57,7 @@ void RunMeanPool(const Call& call) {
 
   const Encoder encode(call.outputs[0].dtype);
   std::vector<int64_t> y(planes * y_pixels);
-  if (CoversImage(pool, x_shape)) {
+  if (call.op.Get<QuantizedMeanPool>().CoversImage(x_shape)) {
     const float multiplier = x_scale / (y_scale * static_cast<float>(x_pixels));
     for (int64_t plane = 0; plane < planes; ++plane) {
       const int64_t* image = &x[plane * x_pixels];
@@ -92,6 +85,14 @@ void RunMeanPool(const Call& call) {
   call.Write(y);
 }
 
+void RunLookup(const Call& call) {
+  const std::vector<int64_t> table = call.Read<int64_t>(1);
+  std::vector<int64_t> codes = call.Read<int64_t>(0);
+  for (int64_t& code : codes) code = table[static_cast<uint8_t>(code)];
+  call.Write(codes);
+}
+
+const Register<Lookup> kLookup(Reference<RunLookup>());
 const Register<QuantizedBinary> kBinary(Reference<RunBinary>());
 const Register<QuantizedMeanPool> kMeanPool(Reference<RunMeanPool>());
 

@@ -5,7 +5,7 @@
 namespace relite {
 namespace {
 
-const RegisterOps<QuantizedMatMul, QuantizedConv, QuantizedBinary, QuantizedMeanPool> kOps;
+const RegisterOps<QuantizedMatMul, QuantizedConv, QuantizedBinary, QuantizedMeanPool, Lookup> kOps;
 
 bool MayBeSingle(const Operand& operand) { return MayEqual(operand.count(), 1); }
 
@@ -44,10 +44,20 @@ DType ProductDType(Operands inputs) {
   RequireType(inputs, kBZeroPoint, "second factor's zero point", inputs[kB].dtype);
   RequireType(inputs, kBias, "bias", DType::kI32);
   RequireType(inputs, kMultiplier, "multiplier", DType::kF32);
+  RequireType(inputs, kAddend, "addend", DType::kF32);
+  Require(inputs.has(kMultiplier) || !inputs.has(kAddend), "an addend needs a multiplier");
   if (!inputs.has(kYZeroPoint)) return inputs.has(kMultiplier) ? DType::kF32 : DType::kI32;
   Require(inputs.has(kMultiplier), "the result's zero point needs a multiplier");
   RequireByteCodes(inputs[kYZeroPoint]);
   return inputs[kYZeroPoint].dtype;
+}
+
+void RequireFinishes(const Activation& activation, DType dtype) {
+  using enum Activation::Kind;
+  if (!activation || dtype == DType::kF32) return;
+  Require(dtype != DType::kI32, "an activation needs a multiplier");
+  Require(activation.kind == kRelu || activation.kind == kClamp,
+          "the activation before a result of codes must be relu or clamp");
 }
 
 // The shape that `real` gives for the factors that the codes stand for.
@@ -66,9 +76,10 @@ TensorType IntegerProduct::InferUnranked(Operands inputs) {
 
 TensorType QuantizedMatMul::Infer(Operands inputs) const {
   const TensorType y = {ProductDType(inputs), ProductShape(Real(), inputs)};
+  RequireFinishes(activation, y.dtype);
   RequireBroadcastsTo(inputs, kAZeroPoint, Real().Left(inputs).shape);
   RequireBroadcastsTo(inputs, kBZeroPoint, Real().Right(inputs).shape);
-  for (const int index : {kBias, kMultiplier, kYZeroPoint}) {
+  for (const int index : {kBias, kMultiplier, kYZeroPoint, kAddend}) {
     RequireBroadcastsTo(inputs, index, y.shape);
   }
   return y;
@@ -76,8 +87,9 @@ TensorType QuantizedMatMul::Infer(Operands inputs) const {
 
 TensorType QuantizedConv::Infer(Operands inputs) const {
   const TensorType y = {ProductDType(inputs), ProductShape(Real(), inputs)};
+  RequireFinishes(activation, y.dtype);
   RequireBroadcastsTo(inputs, kAZeroPoint, {1});
-  for (const int index : {kBZeroPoint, kBias, kMultiplier, kYZeroPoint}) {
+  for (const int index : {kBZeroPoint, kBias, kMultiplier, kYZeroPoint, kAddend}) {
     RequireBroadcastsTo(inputs, index, {y.shape[1]});
   }
   return y;
@@ -92,6 +104,13 @@ TensorType QuantizedBinary::Infer(Operands inputs) const {
   return {a.dtype, BroadcastShapes(a.shape, inputs[kB].shape)};
 }
 
+bool QuantizedMeanPool::CoversImage(const Dims& x) const {
+  return pool.size.empty() || std::ranges::all_of(pool.Axes(x), [](const WindowAxis& axis) {
+           return axis.size == axis.input && axis.span() == axis.size && axis.pad_begin == 0 &&
+                  axis.pad_end == 0;
+         });
+}
+
 TensorType QuantizedMeanPool::Infer(Operands inputs) const {
   const Operand& x = inputs[kX];
   RequireByteCodes(x);
@@ -103,6 +122,15 @@ TensorType QuantizedMeanPool::Infer(Operands inputs) const {
   TensorType y = x;
   std::fill(y.shape.begin() + 2, y.shape.end(), 1);
   return y;
+}
+
+TensorType Lookup::Infer(Operands inputs) const {
+  const Operand& table = inputs[1];
+  RequireByteCodes(inputs[0]);
+  RequireByteCodes(table);
+  Require(table.rank() == 1 && MayEqual(table.shape[0], 256),
+          "the table must be a vector of 256 codes, got ", table.type());
+  return {table.dtype, inputs[0].shape};
 }
 
 }  // namespace relite

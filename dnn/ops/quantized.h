@@ -10,24 +10,27 @@ namespace relite {
 
 // The inputs of an integer product, of which only the factors are required. With
 //   sum = bias + the sum of (a - a_zero_point) * (b - b_zero_point), in int32, which wraps around
+//   scaled = activation(sum * multiplier + addend), where the product and the sum each round
 // the result is
-//   sum                                      as int32, without a multiplier
-//   sum * multiplier                         as float32, without y_zero_point
-//   round(sum * multiplier) + y_zero_point   in y_zero_point's type, otherwise.
+//   sum                            as int32, without a multiplier
+//   scaled                         as float32, without y_zero_point
+//   round(scaled) + y_zero_point   in y_zero_point's type, otherwise. The activation can only
+//   clamp.
 struct IntegerProduct {
-  static constexpr Arity kInputs = {2, 7};
-  enum Input { kA, kB, kAZeroPoint, kBZeroPoint, kBias, kMultiplier, kYZeroPoint };
+  static constexpr Arity kInputs = {2, 8};
+  enum Input { kA, kB, kAZeroPoint, kBZeroPoint, kBias, kMultiplier, kYZeroPoint, kAddend };
 
   static TensorType InferUnranked(Operands inputs);
 };
 
-// A zero point broadcasts to its factor as that is multiplied, after any transpose. The bias, the
-// multiplier and y_zero_point broadcast to the product.
+// A zero point broadcasts to its factor as that is multiplied, after any transpose. The later
+// inputs broadcast to the product.
 struct QuantizedMatMul : IntegerProduct {
   static constexpr std::string_view kName = "QuantizedMatMul";
 
   bool transpose_a = false;
   bool transpose_b = false;
+  Activation activation;
 
   MatMul Real() const { return {transpose_a, transpose_b}; }
   TensorType Infer(Operands inputs) const;
@@ -36,6 +39,7 @@ struct QuantizedMatMul : IntegerProduct {
   void Reflect(auto& visit) {
     visit("transpose_a", transpose_a);
     visit("transpose_b", transpose_b);
+    activation.Reflect(visit);
   }
 };
 
@@ -46,6 +50,7 @@ struct QuantizedConv : IntegerProduct {
 
   Window window;
   int64_t groups = 1;
+  Activation activation;
 
   Conv Real() const { return {window, groups}; }
   TensorType Infer(Operands inputs) const;
@@ -54,6 +59,7 @@ struct QuantizedConv : IntegerProduct {
   void Reflect(auto& visit) {
     window.Reflect(visit);
     visit("groups", groups);
+    activation.Reflect(visit);
   }
 };
 
@@ -96,8 +102,19 @@ struct QuantizedMeanPool {
 
   Pool pool = {.mode = PoolMode::kMeanSkipPadding};
 
+  bool CoversImage(const Dims& x) const;
   TensorType Infer(Operands inputs) const;
   void Reflect(auto& visit) { pool.Reflect(visit); }
+};
+
+// Any function from codes to codes. Inputs: x, and a vector of 256 results, in which a code's bits
+// are its position.
+struct Lookup {
+  static constexpr std::string_view kName = "Lookup";
+  static constexpr Arity kInputs = {2, 2};
+
+  TensorType Infer(Operands inputs) const;
+  TensorType InferUnranked(Operands inputs) const { return TensorType::Unranked(inputs[1].dtype); }
 };
 
 }  // namespace relite

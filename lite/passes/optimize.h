@@ -5,6 +5,13 @@
 
 namespace relite {
 
+// Whether UseIntegerOperators can find anything.
+bool HasDequantize(const Graph& graph);
+
+// Replaces float operators between Dequantize and Quantize by ones on codes, which only the CPU
+// has. It comes before Optimize, which would dequantize the weights.
+Graph UseIntegerOperators(Graph graph, const std::vector<ValueId>& wanted);
+
 // Returns a graph that computes `wanted`. Other values may be fused away; those that remain keep
 // their ids. The rewrites hold for every input shape.
 Graph Optimize(Graph graph, const std::vector<ValueId>& wanted);
@@ -12,5 +19,8 @@ Graph Optimize(Graph graph, const std::vector<ValueId>& wanted);
 // Joins the element-wise nodes of an optimized graph, for a device on which each node costs a
 // launch.
 Graph FuseChains(Graph graph, const std::vector<ValueId>& wanted);
+
+// Brings the operators that only the CPU has into an optimized graph.
+Graph FuseForCpu(Graph graph, const std::vector<ValueId>& wanted);
 
 }  // namespace relite

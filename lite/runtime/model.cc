@@ -4,6 +4,7 @@
 
 #include "dnn/core/float_mode.h"
 #include "dnn/core/fork_guard.h"
+#include "dnn/core/weight_file.h"
 #include "lite/graph/control.h"
 #include "lite/passes/optimize.h"
 #include "lite/plan/partition.h"
@@ -20,9 +21,33 @@ std::string NamesOf(const std::vector<Port>& ports) {
   return names.empty() ? "none" : Join(names);
 }
 
-std::shared_ptr<const Graph> Optimized(const Graph& graph, const std::vector<ValueId>& wanted) {
+// Weights that rewrites have made follow the source's into a WeightFile, and those that rewrites
+// have read leave memory again.
+void MoveWeightsToDisk(const Graph& source, Graph& optimized) {
+  const auto is_on_disk = [](const Value& value) { return IsInWeightFile(value.constant); };
+  if (std::ranges::none_of(source.values, is_on_disk)) return;
+  // By their old address, since tensors share elements. The source's own stay where they are.
+  std::unordered_map<const std::byte*, Buffer> moved;
+  for (const Value& value : source.values) {
+    Evict(value.constant);
+    moved.emplace(value.constant.data(), value.constant.storage());
+  }
+  WeightFile file;
+  for (Value& value : optimized.values) {
+    if (!value.constant) continue;
+    Buffer& storage = moved[value.constant.data()];
+    if (!storage) storage = file.Keep(value.constant).storage();
+    value.constant = Tensor::Over(value.constant.type(), storage);
+  }
+}
+
+std::shared_ptr<const Graph> Optimized(const Graph& graph, const std::vector<ValueId>& wanted,
+                                       Form form) {
   const FloatMode mode(FloatMode::kStandard);
-  return std::make_shared<const Graph>(Optimize(graph, wanted));
+  const bool uses_integers = form == Form::kForCpu && HasDequantize(graph);
+  Graph optimized = Optimize(uses_integers ? UseIntegerOperators(graph, wanted) : graph, wanted);
+  MoveWeightsToDisk(graph, optimized);
+  return std::make_shared<const Graph>(std::move(optimized));
 }
 
 }  // namespace
@@ -30,7 +55,7 @@ std::shared_ptr<const Graph> Optimized(const Graph& graph, const std::vector<Val
 Model::Model(Graph graph) {
   DeclareOutputShapes(graph);
   source_ = std::make_shared<const Graph>(std::move(graph));
-  optimized_ = Optimized(*source_, ValuesOf(outputs()));
+  optimized_ = Optimized(*source_, ValuesOf(outputs()), Form::kForCpu);
 
   survives_.resize(optimized_->values.size());
   for (size_t id = 0; id < survives_.size(); ++id)
@@ -67,17 +92,21 @@ ValueId Model::FindValue(std::string_view name) const {
   return found->second;
 }
 
-std::shared_ptr<const Graph> Model::OptimizedFor(std::vector<ValueId> wanted) const {
+std::shared_ptr<const Graph> Model::OptimizedFor(std::vector<ValueId> wanted, Form form) const {
   constexpr size_t kMostVariants = 4;
-  if (std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; })) return optimized_;
+  const bool keeps_floats = form == Form::kForDevice && HasDequantize(*source_);
+  if (!keeps_floats && std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; }))
+    return optimized_;
   std::ranges::sort(wanted);
+  std::vector<ValueId> key = wanted;
+  if (keeps_floats) key.push_back(kNoValue);
   const ForkSafeLock lock(variants_mutex_);
   const auto found =
-      std::ranges::find(variants_, wanted, [](const auto& variant) { return variant.first; });
+      std::ranges::find(variants_, key, [](const auto& variant) { return variant.first; });
   if (found != variants_.end()) {
     variants_.splice(variants_.begin(), variants_, found);
   } else {
-    variants_.emplace_front(wanted, Optimized(*source_, wanted));
+    variants_.emplace_front(key, Optimized(*source_, wanted, form));
     if (variants_.size() > kMostVariants) variants_.pop_back();
   }
   return variants_.front().second;
@@ -86,9 +115,10 @@ std::shared_ptr<const Graph> Model::OptimizedFor(std::vector<ValueId> wanted) co
 Program Model::ProgramFor(std::vector<ValueId> wanted, Form form) const {
   if (form == Form::kAsLoaded) return {source_, std::move(wanted)};
 
-  std::shared_ptr<const Graph> graph = OptimizedFor(wanted);
-  // This makes no new constants, so contexts still share every weight.
-  if (form == Form::kForDevice) graph = std::make_shared<const Graph>(FuseChains(*graph, wanted));
+  std::shared_ptr<const Graph> graph = OptimizedFor(wanted, form);
+  // Neither makes new constants, so contexts still share every weight.
+  const auto fuse = form == Form::kForDevice ? FuseChains : FuseForCpu;
+  graph = std::make_shared<const Graph>(fuse(*graph, wanted));
   return {std::move(graph), std::move(wanted)};
 }
 

@@ -36,13 +36,14 @@ class Model {
   bool TakeCpuNodeWarning() const { return !warned_of_cpu_nodes_.exchange(true); }
 
  private:
-  std::shared_ptr<const Graph> OptimizedFor(std::vector<ValueId> wanted) const;
+  std::shared_ptr<const Graph> OptimizedFor(std::vector<ValueId> wanted, Form form) const;
 
   std::shared_ptr<const Graph> source_;
   std::shared_ptr<const Graph> optimized_;
   std::vector<bool> survives_;  // By value: whether `optimized_` still has it.
   // Graphs that keep other values, by their sorted ids, the most recently used first. Each has its
-  // own folded weights, which contexts should share too.
+  // own folded weights, which contexts should share too. Ids that end in kNoValue stand for a
+  // device's graph of a quantized model, which keeps the float operators that the file has.
   mutable std::list<std::pair<std::vector<ValueId>, std::shared_ptr<const Graph>>> variants_;
   mutable std::mutex variants_mutex_;
   std::unordered_map<std::string_view, ValueId> values_by_name_;

@@ -27,6 +27,7 @@ struct Case {
   // result.
   std::optional<double> error_floor = {};
   Dims output_order = {};  // The first input's unless given.
+  int output = 0;          // Which of several outputs is checked.
 };
 
 // The same case with float16 in place of float32, except in inputs that decide shapes.
@@ -44,6 +45,7 @@ struct Verdict {
 Verdict Check(const Case& test_case, const Handle& handle);
 
 std::vector<Case> ConvCases();
+std::vector<Case> ConvChainCases();
 std::vector<Case> MatMulCases();
 std::vector<Case> ElemwiseCases();
 std::vector<Case> CopyCases();
@@ -51,7 +53,11 @@ std::vector<Case> PoolCases();
 std::vector<Case> ReduceCases();
 std::vector<Case> SoftmaxCases();
 std::vector<Case> LayerNormCases();
+std::vector<Case> AttentionCases();
+std::vector<Case> RecurrentCases();
 std::vector<Case> GatherCases();
+std::vector<Case> IntegerProductCases();
+std::vector<Case> CodeCases();
 std::vector<Case> CommonCastCases();
 std::vector<Case> PredicateCases();
 
