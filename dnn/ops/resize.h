@@ -28,8 +28,9 @@ struct Resize {
   static constexpr float kUsualCubicCoefficient = -0.75f;
 
   enum class Mode { kNearest, kLinear, kCubic };
-  // ONNX's coordinate transformation modes, and for nearest neighbours
-  // kAsymmetricFloat32, in which the scale and the position are rounded to float32.
+  // ONNX's coordinate transformation modes, and two more. In kAsymmetricFloat32, for nearest
+  // neighbours, the scale and the position are rounded to float32. kAlignLastPixels aligns the
+  // output's last pixel, where kAlignCorners aligns its end before the size is rounded down.
   enum class Coordinates {
     kHalfPixel,
     kHalfPixelSymmetric,
@@ -39,6 +40,7 @@ struct Resize {
     kTfHalfPixelForNn,
     kTfCropAndResize,
     kAsymmetricFloat32,
+    kAlignLastPixels,
   };
   // Of kNearest's position. The last is kCeil on an axis that shrinks, and kFloor on others.
   enum class Rounding { kHalfDown, kHalfUp, kFloor, kCeil, kCeilIfShrinking };
@@ -82,7 +84,7 @@ constexpr auto EnumNames(Resize::Mode) {
 constexpr auto EnumNames(Resize::Coordinates) {
   return std::to_array<std::string_view>(
       {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
-       "tf_half_pixel_for_nn", "tf_crop_and_resize", "asymmetric_float32"});
+       "tf_half_pixel_for_nn", "tf_crop_and_resize", "asymmetric_float32", "align_last_pixels"});
 }
 constexpr auto EnumNames(Resize::Rounding) {
   return std::to_array<std::string_view>(

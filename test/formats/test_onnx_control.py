@@ -129,6 +129,16 @@ def test_a_loop_ends_on_its_condition_or_its_count():
     assert_matches_onnxruntime(model, *feeds)
 
 
+def test_a_counted_loop_may_break():
+    model = parse("""(float[3, 2, 4] x, int64 n) => (float[] y) <int64 two = {2}> {
+        y = Loop(n, "", x) <body = f(int64 i, bool c, float[] v) => (bool more, float[] w) {
+            w = Add(v, v)
+            more = Less(i, two)
+        }>
+    }""")
+    assert_matches_onnxruntime(model, *[{"x": X, "n": np.array(n)} for n in (9, 2, 0)])
+
+
 def test_nested_loops_read_each_others_counters():
     model = parse("""(int64 n) => (int64[] total) <int64 zero = {0}> {
         total = Loop(n, "", zero) <body = f(int64 i, bool c, int64 a) => (bool c2, int64 a2) {

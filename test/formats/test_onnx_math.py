@@ -366,3 +366,8 @@ def test_only_a_seed_repeats_the_draws(seed, repeats):
 def test_bad_input_is_an_error(run, body, cause):
     with pytest.raises(relite.Error, match=cause):
         run(body, 26, x=np.ones((2, 3), F32), t=[0, 3], zero=0, nine=9, far=1e6)
+
+
+def test_gemm_takes_only_matrices(run):
+    with pytest.raises(relite.Error, match="expected a matrix"):
+        run("y = Gemm(a, b)", a=np.ones((2, 2, 3), F32), b=np.ones((3, 2), F32))

@@ -401,6 +401,23 @@ def test_resize_by_scales_and_by_sizes(mode, coordinates, rng):
             op("Resize", x, None, None, ints(1, 2, *sizes), **form).matches_onnx_reference()
 
 
+@pytest.mark.parametrize("producer", ["pytorch", "onnx.quantize", "onnxruntime.transformers"])
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+def test_resize_aligns_corners_as_the_producer_does(producer, mode, rng):
+    x = normal(rng, 1, 2, 7, 9)
+    form = {"mode": mode, "coordinate_transformation_mode": "align_corners"}
+    for scales in [(0.5, 1.5), (0.25, 1.0625)]:
+        case = op("Resize", x, None, floats(1, 1, *scales), **form)
+        case.model.producer_name = producer
+        case.matches_onnxruntime()
+
+
+def test_resize_needs_a_value_for_each_axis(rng):
+    x = normal(rng, 1, 2, 3, 3)
+    op("Resize", x, None, None, ints(6, 6), constant=True).fails("for each axis")
+    op("Upsample", x, floats(2, 2), opset=9, constant=True).fails("for each axis")
+
+
 def test_resize_forms_of_other_frameworks(rng):
     x = normal(rng, 1, 2, 10, 10)
     for coordinates, form in [

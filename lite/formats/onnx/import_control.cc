@@ -7,6 +7,11 @@
 namespace relite::onnx {
 namespace {
 
+ValueId BoolConstant(Source& node, bool value) {
+  const Bool stored = {value};
+  return node.Constant(Tensor::FromBytes({DType::kBool, {}}, std::as_bytes(std::span(&stored, 1))));
+}
+
 Outputs Checked(const Source& node, Outputs outputs) {
   if (IsRefused(outputs)) outputs.assign(node.output_count(), kRefused);
   Require(outputs.size() >= node.output_count(), "it has ", node.output_count(),
@@ -52,6 +57,10 @@ Outputs ImportIf(Source& node) {
 Outputs ImportLoop(Source& node) {
   const GraphMessage& message = node.RequiredGraph("body");
   LoopInputs inputs = {node.OptionalInput(0), node.OptionalInput(1)};
+  // The standard has a counted loop ignore its body's condition. ONNX Runtime does not, and that is
+  // how ONNX Script writes a `break`.
+  if (inputs.most_trips != kNoValue && inputs.condition == kNoValue)
+    inputs.condition = BoolConstant(node, true);
   for (size_t i = Loop::kFirstCarried; i < node.input_count(); ++i)
     inputs.carried.push_back(node.Input(i));
 
@@ -71,9 +80,7 @@ Outputs ImportLoop(Source& node) {
 
 // Values of an optional type are refused where they arise, so an input here is a plain tensor.
 Outputs ImportOptionalHasElement(Source& node) {
-  const Bool present = {node.OptionalInput(0) != kNoValue};
-  return {
-      node.Constant(Tensor::FromBytes({DType::kBool, {}}, std::as_bytes(std::span(&present, 1))))};
+  return {BoolConstant(node, node.OptionalInput(0) != kNoValue)};
 }
 
 Outputs ImportOptionalGetElement(Source& node) { return {node.Input(0)}; }

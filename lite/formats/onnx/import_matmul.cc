@@ -48,6 +48,10 @@ Outputs ImportMatMul(Source& node) {
 }
 
 Outputs ImportGemm(Source& node) {
+  for (const int input : {0, 1}) {
+    const TensorType factor = node.type(node.Input(input));
+    Require(!factor.ranked || factor.rank() == 2, "expected a matrix, got ", factor);
+  }
   const MatMul multiply = {node.Flag("transA"), node.Flag("transB")};
   const ValueId product = node.Add(multiply, {node.Input(0), node.Input(1)});
   const ValueId addend = node.OptionalInput(2);

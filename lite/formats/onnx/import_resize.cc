@@ -1,6 +1,7 @@
 // Resizing.
 #include "dnn/ops/resize.h"
 #include "lite/formats/onnx/choice.h"
+#include "lite/formats/onnx/scope.h"
 
 namespace relite::onnx {
 namespace {
@@ -8,14 +9,30 @@ namespace {
 using Coordinates = Resize::Coordinates;
 using Target = Resize::Target;
 
-// For an enum whose last member is not the standard's.
+// For an enum whose members after `last` are not the standard's.
 template <typename Enum>
-Enum StandardChoice(Source& node, std::string_view attribute) {
+Enum StandardChoice(Source& node, std::string_view attribute, Enum last) {
   constexpr auto kNames = EnumNames(Enum{});
-  return Choice<Enum>(node, attribute, std::span(kNames).first(kNames.size() - 1));
+  return Choice<Enum>(node, attribute, std::span(kNames).first(static_cast<size_t>(last) + 1));
+}
+
+// Where a scale gives a fractional size, the standard's tests align the corners with that fraction.
+// PyTorch and ONNX Runtime use the rounded size, so that is what their tools' files mean.
+Coordinates CoordinatesOf(Source& node) {
+  constexpr auto kRoundingProducers =
+      std::to_array<std::string_view>({"pytorch", "onnx.quantize", "onnxruntime.transformers"});
+  const Coordinates stated =
+      StandardChoice(node, "coordinate_transformation_mode", Coordinates::kTfCropAndResize);
+  const bool rounds = std::ranges::count(kRoundingProducers, node.scope().producer()) > 0;
+  return stated == Coordinates::kAlignCorners && rounds ? Coordinates::kAlignLastPixels : stated;
 }
 
 Outputs AddResize(Source& node, Resize resize, const std::vector<ValueId>& inputs) {
+  // The operator itself would take a shorter list to mean the last axes.
+  const TensorType x = node.type(inputs[0]);
+  const int64_t count = node.type(inputs[1]).count();
+  Require(!resize.axes.empty() || !x.ranked || MayEqual(count, x.rank()),
+          "expected a size or scale for each axis of ", x, ", got ", count);
   // The standard leaves integers' rounding open. This is its reference implementation's.
   resize.halves_to_even = true;
   // A scale of 1.2 lies just above its decimal value, so only float32 takes output 6 to input 5.
@@ -67,8 +84,8 @@ Outputs ImportResize(Source& node) {
   const Target policy = kTargets[Choice(node, "keep_aspect_ratio_policy", kPolicies)];
   const Resize resize = {
       .mode = Choice<Resize::Mode>(node, "mode", EnumNames(Resize::Mode{})),
-      .coordinates = StandardChoice<Coordinates>(node, "coordinate_transformation_mode"),
-      .rounding = StandardChoice<Resize::Rounding>(node, "nearest_mode"),
+      .coordinates = CoordinatesOf(node),
+      .rounding = StandardChoice(node, "nearest_mode", Resize::Rounding::kCeil),
       .target = by_scales ? Target::kScales : policy,
       .axes = node.PerAxis("axes"),
       .cubic_coefficient = node.Float("cubic_coeff_a").value_or(Resize::kUsualCubicCoefficient),

@@ -39,6 +39,7 @@ class Scope {
   Scope Within(Subgraph& subgraph);
 
   Graph& graph() { return graph_; }
+  std::string_view producer() const { return import_.model.producer_name; }
   std::vector<Refusal>& refusals() { return import_.refusals; }
 
   // Each scope takes one of these two calls.
