@@ -55,6 +55,7 @@ CastKernel Choose(DType from, DType to) {
       {kI32, kI64, Run<int32_t, int64_t>}, {kI64, kI32, Run<int64_t, int32_t>},
       {kBool, kI64, Run<Bool, int64_t>},   {kI64, kBool, Run<int64_t, Bool>},
       {kU8, kF32, Run<uint8_t, float>},    {kI8, kF32, Run<int8_t, float>},
+      {kU8, kI64, Run<uint8_t, int64_t>},  {kF32, kU8, Run<float, uint8_t>},
   };
   for (const auto& pair : kPairs) {
     if (pair.from == from && pair.to == to) return pair.kernel;

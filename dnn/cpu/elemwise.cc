@@ -1,16 +1,19 @@
 #include "dnn/cpu/elemwise.h"
 
 #include <numeric>
+#include <utility>
 
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/elemwise_kernel.h"
+#include "dnn/cpu/strided_copy.h"
 
 namespace relite::cpu {
 namespace {
 
 constexpr int64_t kBlockElements = 2048;  // Stays in L1 for the activation's pass.
 constexpr int64_t kWidestVector = 16;
-constexpr int64_t kStagedElements = 256;  // Holds any tiled pattern.
+constexpr int64_t kStagedElements = 1024;  // Also holds any tiled pattern.
+constexpr int64_t kTransposedColumns = 32;
 
 using Staging = std::array<std::array<float, kStagedElements>, kMostLoopOperands>;
 
@@ -26,14 +29,26 @@ class ElemwiseLoop {
         selects_(Selects(problem)),
         path_(selects_ ? ElemwisePath::kGathered : PathOf(nest_, input_count_)),
         kernel_(ElemwiseKernelFor(problem.handle.isa, problem.op.Get<Elemwise>().mode)),
-        finish_(Finish::Of(problem.op.Get<Elemwise>().activation, problem.handle.isa)) {}
+        finish_(Finish::Of(problem.op.Get<Elemwise>().activation, problem.handle.isa)),
+        isa_(problem.handle.isa) {
+    if (path_ != ElemwisePath::kGathered) return;
+    most_columns_ = most_elements_ = kStagedElements;
+    // An input in another order is transposed a block at a time.
+    for (int operand = 1 + selects_; operand <= input_count_; ++operand) {
+      if (std::abs(ColumnStride(operand)) <= 1) continue;
+      nest_.RaiseUnitStride(operand);
+      if (nest_.rows().strides[operand] != 1) continue;
+      most_columns_ =
+          kTransposedColumns *
+          std::max<int64_t>(kStagedElements / kTransposedColumns / nest_.rows().count, 1);
+      break;
+    }
+  }
 
   void operator()(const Args& args) const {
-    const int64_t most_columns =
-        path_ == ElemwisePath::kGathered ? kStagedElements : kBlockElements;
     const double cycles = finish_.pass != nullptr || path_ == ElemwisePath::kGathered ? 1 : 0.25;
     nest_.ParallelBlocks(
-        args.handle, most_columns, kBlockElements, cycles, [&](const Block& block) {
+        args.handle, most_columns_, most_elements_, cycles, [&](const Block& block) {
           ElemwiseRows job = {.out = args.output() + block.offsets[0],
                               .out_stride = nest_.rows().strides[0],
                               .rows = block.rows,
@@ -80,31 +95,44 @@ class ElemwiseLoop {
     if (job.columns > 0) kernel_(job, finish_);
   }
 
-  // A selection's `condition` stands in for input 0.
-  void RunGathered(const ElemwiseRows& job, const uint8_t* condition) const {
+  // Stages a dense copy of each operand that is neither contiguous nor constant along the rows. A
+  // selection's `condition` stands in for input 0.
+  void RunGathered(ElemwiseRows job, const uint8_t* condition) const {
     Staging staged;
-    const bool stages_output = ColumnStride(0) != 1;
-    for (int64_t row = 0; row < job.rows; ++row) {
-      float* to = job.out + row * job.out_stride;
-      ElemwiseRows line = {
-          .out = stages_output ? staged.back().data() : to, .rows = 1, .columns = job.columns};
-      const auto stage = [&](int input, const auto* from) {
-        const int64_t stride = ColumnStride(input + 1);
-        for (int64_t column = 0; column < (stride == 0 ? 1 : job.columns); ++column)
-          staged[input][column] = from[column * stride];
-        line.inputs[input] = {staged[input].data(), 0, stride == 0};
-      };
-      if (condition != nullptr) stage(0, condition + row * nest_.rows().strides[1]);
-      for (int i = condition != nullptr; i < input_count_; ++i) {
-        const float* from = job.inputs[i].data + row * job.inputs[i].row_stride;
-        line.inputs[i] = {from, 0, false};
-        if (ColumnStride(i + 1) != 1) stage(i, from);
+    if (condition != nullptr) {
+      const int64_t stride = ColumnStride(1);
+      const int64_t columns = stride == 0 ? 1 : job.columns;
+      for (int64_t row = 0; row < job.rows; ++row) {
+        const uint8_t* from = condition + row * nest_.rows().strides[1];
+        float* to = &staged[0][row * columns];
+        if (stride == 1) std::copy_n(from, columns, to);
+        for (int64_t i = 0; stride != 1 && i < columns; ++i) to[i] = from[i * stride];
       }
-      kernel_(line, finish_);
-      if (!stages_output) continue;
-      for (int64_t column = 0; column < job.columns; ++column)
-        to[column * ColumnStride(0)] = line.out[column];
+      job.inputs[0] = {staged[0].data(), columns, stride == 0};
     }
+    for (int i = condition != nullptr; i < input_count_; ++i) {
+      ElemwiseRows::Input& input = job.inputs[i];
+      const int64_t stride = ColumnStride(i + 1);
+      if (stride == 0 || stride == 1) continue;
+      CopyFloats(isa_, {job.rows, job.columns, input.row_stride, stride, job.columns, 1},
+                 input.data, staged[i].data());
+      input = {staged[i].data(), job.columns, false};
+    }
+    const CopyPlane delivery = {job.rows, job.columns,    job.columns,
+                                1,        job.out_stride, ColumnStride(0)};
+    float* const out = job.out;
+    if (ColumnStride(0) != 1) {
+      job.out = staged.back().data();
+      job.out_stride = job.columns;
+    }
+    const auto continues = [&](const ElemwiseRows::Input& input) {
+      return input.row_stride == (input.repeats ? 0 : job.columns);
+    };
+    if (job.out_stride == job.columns &&
+        std::all_of(job.inputs.begin(), job.inputs.begin() + input_count_, continues))
+      job.columns *= std::exchange(job.rows, 1);
+    kernel_(job, finish_);
+    if (job.out != out) CopyFloats(isa_, delivery, job.out, out);
   }
 
   LoopNest nest_;
@@ -113,6 +141,9 @@ class ElemwiseLoop {
   ElemwisePath path_;
   ElemwiseKernel kernel_;
   Finish finish_;
+  Isa isa_;
+  int64_t most_columns_ = kBlockElements;
+  int64_t most_elements_ = kBlockElements;
 };
 
 const char* Decline(const Problem& problem) {

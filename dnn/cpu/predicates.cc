@@ -1,4 +1,5 @@
-// The element-wise modes that give bool, of which attention masks are made.
+// The element-wise modes of which masks and positions are made: those that give bool, and the
+// arithmetic of integers.
 #include <functional>
 
 #include "dnn/core/algorithm.h"
@@ -11,7 +12,7 @@ namespace {
 using Mode = Elemwise::Mode;
 
 // Along one loop of a nest whose operands are the output, x and y.
-using RowKernel = void (*)(const Loop& loop, const void* x, const void* y, uint8_t* out);
+using RowKernel = void (*)(const Loop& loop, const void* x, const void* y, void* out);
 
 template <typename T>
 auto ValueOf(T stored) {
@@ -22,11 +23,11 @@ auto ValueOf(T stored) {
   }
 }
 
-template <typename T, typename Test>
-void Row(const Loop& loop, const void* left, const void* right, uint8_t* out) {
+template <typename T, typename Test, typename Result = uint8_t>
+void Row(const Loop& loop, const void* left, const void* right, void* result) {
   const auto run = [count = loop.count, x = static_cast<const T*>(left),
-                    y = static_cast<const T*>(right),
-                    out](int64_t out_step, int64_t x_step, int64_t y_step) {
+                    y = static_cast<const T*>(right), out = static_cast<Result*>(result)](
+                       int64_t out_step, int64_t x_step, int64_t y_step) {
     for (int64_t i = 0; i < count; ++i)
       out[i * out_step] = Test()(ValueOf(x[i * x_step]), ValueOf(y[i * y_step]));
   };
@@ -45,6 +46,14 @@ RowKernel Comparison(Mode mode) {
   return mode == Mode::kEqual ? Row<T, std::equal_to<>> : nullptr;
 }
 
+// T is unsigned, so that it wraps around.
+template <typename T>
+RowKernel Arithmetic(Mode mode) {
+  if (mode == Mode::kAdd) return Row<T, std::plus<>, T>;
+  if (mode == Mode::kSub) return Row<T, std::minus<>, T>;
+  return mode == Mode::kMul ? Row<T, std::multiplies<>, T> : nullptr;
+}
+
 struct NotFirst {
   bool operator()(bool x, bool) const { return !x; }
 };
@@ -59,6 +68,9 @@ RowKernel Logic(Mode mode) {
 RowKernel KernelFor(const Problem& problem) {
   const Mode mode = problem.op.Get<Elemwise>().mode;
   const DType dtype = problem.inputs[0].dtype;
+  if (problem.op.Get<Elemwise>().activation) return nullptr;
+  if (problem.outputs[0].dtype == DType::kI32) return Arithmetic<uint32_t>(mode);
+  if (problem.outputs[0].dtype == DType::kI64) return Arithmetic<uint64_t>(mode);
   if (dtype == DType::kF32) return Comparison<float>(mode);
   if (dtype == DType::kI32) return Comparison<int32_t>(mode);
   if (dtype == DType::kI64) return Comparison<int64_t>(mode);
@@ -69,6 +81,7 @@ Kernel Prepare(const Problem& problem) {
   const int second = problem.inputs.size() - 1;  // A lone input serves as both.
   const std::array inputs = {problem.inputs[0], problem.inputs[second]};
   return [second, nest = ElemwiseNest(inputs, problem.outputs[0]), size = SizeOf(inputs[0].dtype),
+          out_size = SizeOf(problem.outputs[0].dtype),
           kernel = KernelFor(problem)](const Args& args) {
     constexpr int64_t kBlockElements = 4096;
     nest.ParallelBlocks(args.handle, kBlockElements, kBlockElements, 0.5, [&](const Block& block) {
@@ -76,7 +89,7 @@ Kernel Prepare(const Problem& problem) {
         const auto offset = [&](int i) { return block.offsets[i] + row * nest.rows().strides[i]; };
         kernel({block.columns, nest.columns().strides}, args.input<std::byte>(0) + offset(1) * size,
                args.input<std::byte>(second) + offset(2) * size,
-               args.output<uint8_t>() + offset(0));
+               args.output<std::byte>() + offset(0) * out_size);
       }
     });
   };
@@ -87,7 +100,7 @@ const Register<Elemwise> kPredicates({
     .decline = [](const Problem& problem) -> const char* {
       return KernelFor(problem) != nullptr
                  ? nullptr
-                 : "only compares float32, int32 and int64, and combines bool";
+                 : "takes only comparisons, logic, and sums and products of integers";
     },
     .prepare = Prepare,
 });

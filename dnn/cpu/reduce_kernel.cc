@@ -137,6 +137,20 @@ void Search(const ArgSearch& given, const float* values, int64_t count, int32_t*
   }
 }
 
+void AddRow(const float* values, int64_t count, bool exclusive, double* totals, float* out) {
+  const hn::Repartition<double, Tag> doubles;
+  const hn::Rebind<float, decltype(doubles)> floats;
+  for (int64_t i = 0; i < count; i += kLanes / 2) {
+    const auto before = hn::LoadU(doubles, totals + i);
+    const auto after = hn::Add(
+        before,
+        hn::PromoteTo(doubles, hn::LoadN(floats, values + i, std::min(count - i, kLanes / 2))));
+    hn::StoreU(after, doubles, totals + i);
+    hn::StoreN(hn::DemoteTo(floats, exclusive ? before : after), floats, out + i,
+               std::min(count - i, kLanes / 2));
+  }
+}
+
 }  // namespace
 }  // namespace relite::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -147,6 +161,8 @@ namespace relite::cpu {
 ReduceKernels ReduceKernels::For(Isa isa, Reduce::Mode mode) {
   return RELITE_FOR_ISA(isa, Choose)(mode);
 }
+
+AddRowKernel AddRowKernelFor(Isa isa) { return RELITE_FOR_ISA(isa, AddRow); }
 
 ArgKernel ArgKernelFor(Isa isa) { return RELITE_FOR_ISA(isa, Search); }
 

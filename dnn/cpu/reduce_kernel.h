@@ -27,4 +27,11 @@ using ArgKernel = void (*)(const ArgSearch&, const float* values, int64_t count,
 
 ArgKernel ArgKernelFor(Isa isa);
 
+// Adds `count` values to their totals, and writes those out, from before or after that. The totals
+// have room for whole vectors.
+using AddRowKernel = void (*)(const float* values, int64_t count, bool exclusive, double* totals,
+                              float* out);
+
+AddRowKernel AddRowKernelFor(Isa isa);
+
 }  // namespace relite::cpu

@@ -52,6 +52,7 @@ void AlongPixels(const ResizeRun& given, const float* line, float* out, int64_t 
 // For one channel, with vectors across the pixels.
 void AlongPlane(const ResizeRun& given, const float* line, float* out) {
   const ResizeRun run = given;
+  constexpr int64_t kMostLoads = 4;
   const hn::RebindToSigned<Tag> ints;
   const hn::RebindToUnsigned<Tag> naturals;
   ForEachVector(run.pixels, [&](int64_t p, int64_t count) HWY_ATTR {
@@ -61,11 +62,20 @@ void AlongPlane(const ResizeRun& given, const float* line, float* out) {
       const auto all = count >= kLanes ? hn::LoadU(ints, positions)
                                        : hn::LoadNOr(hn::Set(ints, first), ints, positions, count);
       const auto lanes = hn::BitCast(naturals, hn::Sub(all, hn::Set(ints, first)));
-      // When enlarging, one load holds them all, and a shuffle is far cheaper than a gather.
-      if (!hn::AllTrue(naturals, hn::Lt(lanes, hn::Set(naturals, kLanes))))
-        return hn::GatherIndex(kTag, line, all);
-      return hn::TableLookupLanes(LoadUpTo(line + first, run.in_pixels - first),
-                                  hn::IndicesFromVec(kTag, lanes));
+      // Unless the line shrinks a lot, a few loads hold them all, and shuffles beat a gather.
+      const auto all_within = [&](int64_t vectors) HWY_ATTR {
+        return hn::AllTrue(naturals, hn::Lt(lanes, hn::Set(naturals, vectors * kLanes)));
+      };
+      const auto within = hn::IndicesFromVec(kTag, hn::And(lanes, hn::Set(naturals, kLanes - 1)));
+      const int64_t rest = run.in_pixels - first;
+      Vec values = hn::TableLookupLanes(LoadUpTo(line + first, rest), within);
+      if (all_within(1)) return values;
+      if (!all_within(kMostLoads)) return hn::GatherIndex(kTag, line, all);
+      for (int64_t i = kLanes; i < std::min(rest, kMostLoads * kLanes); i += kLanes) {
+        values = hn::IfThenElse(hn::RebindMask(kTag, hn::Lt(lanes, hn::Set(naturals, i))), values,
+                                hn::TableLookupLanes(LoadUpTo(line + first + i, rest - i), within));
+      }
+      return values;
     };
     Vec sum = tap(0);
     if (run.taps > 1) sum = hn::Mul(sum, LoadUpTo(run.weights + p, count));
@@ -98,10 +108,10 @@ void AcrossLines(const ResizeRun& run, const float* const* lines, const float* w
 
 void Across(const ResizeRun& run, const float* const* lines, const float* weights, int64_t count,
             float* out, int64_t out_stride) {
-  (count == 1   ? AcrossLines<1>
-   : count == 2 ? AcrossLines<2>
-   : count == 4 ? AcrossLines<4>
-                : AcrossLines<0>)(run, lines, weights, count, out, out_stride);
+  (count == 1 && weights[0] == 1 ? AcrossLines<1>
+   : count == 2                  ? AcrossLines<2>
+   : count == 4                  ? AcrossLines<4>
+                                 : AcrossLines<0>)(run, lines, weights, count, out, out_stride);
 }
 
 }  // namespace

@@ -34,6 +34,21 @@ void CopyElements(const CopyPlane& plane, const void* source, void* destination)
   }
 }
 
+// The channel shuffle of a quantized network, in a loop that compilers vectorize.
+void InterleaveBytePairs(const CopyPlane& plane, const void* source, void* destination) {
+  const auto* __restrict from = static_cast<const uint8_t*>(source);
+  auto* __restrict to = static_cast<uint8_t*>(destination);
+  constexpr int64_t kRun = 16;
+  const CopyPlane p = plane;
+  for (int64_t next = 0; next < p.rows; next += kRun) {
+    const int64_t first = std::min(next, p.rows - kRun);
+    for (int64_t row = first; row < first + kRun; ++row) {
+      to[2 * row] = from[row];
+      to[2 * row + 1] = from[p.from_column + row];
+    }
+  }
+}
+
 CopyKernel ScalarCopyFor(int64_t size) {
   if (size <= 2) return size == 1 ? CopyElements<1> : CopyElements<2>;
   return size == 4 ? CopyElements<4> : CopyElements<8>;
@@ -52,6 +67,15 @@ const Register<Copy> kBlockedCopy({
 
 }  // namespace
 
+CopyKernel CopyKernelFor(Isa isa, int64_t element_size, const CopyPlane& plane) {
+  if (element_size == 1 && plane.columns == 2 && plane.rows >= 16 && plane.from_row == 1 &&
+      plane.to_row == 2 && plane.to_column == 1) {
+    return InterleaveBytePairs;
+  }
+  const CopyKernel vector = element_size == 4 ? VectorCopyFor(isa, plane) : nullptr;
+  return vector != nullptr ? vector : ScalarCopyFor(element_size);
+}
+
 StridedCopy::StridedCopy(const TensorType& type, const Dims& from_strides, const Dims& to_strides,
                          Isa isa)
     : nest_(type.shape, std::array{to_strides, from_strides}),
@@ -64,13 +88,11 @@ StridedCopy::StridedCopy(const TensorType& type, const Dims& from_strides, const
   const bool transposes = step > kMostWays && nest_.rows().strides[kFrom] == 1;
   if (is_short && !deinterleaves && !transposes && nest_.columns().count < kLongRow)
     nest_.RaiseLongLoop(kMostWays + 1);
-  most_columns_ = transposes && !is_short ? kTransposedColumns : kBlockElements / kMostWays;
-  if (step <= 1) most_columns_ = kBlockElements;
-}
-
-CopyKernel StridedCopy::KernelFor(const CopyPlane& plane) const {
-  const CopyKernel vector = element_size_ == 4 ? VectorCopyFor(isa_, plane) : nullptr;
-  return vector != nullptr ? vector : ScalarCopyFor(element_size_);
+  most_columns_ = kBlockElements;
+  if (nest_.rows().strides[kFrom] == 1 && step > 1) {
+    most_columns_ = std::max(kBlockElements / nest_.rows().count / kTransposedColumns, int64_t{1}) *
+                    kTransposedColumns;
+  }
 }
 
 CopyPlane StridedCopy::PlaneOf(int64_t rows, int64_t columns) const {
@@ -84,12 +106,12 @@ CopyPlane StridedCopy::PlaneOf(int64_t rows, int64_t columns) const {
 
 void StridedCopy::Run(const Handle& handle, const void* from, void* to) const {
   const CopyPlane whole = PlaneOf(nest_.rows().count, nest_.columns().count);
-  const CopyKernel for_whole = KernelFor(whole);
+  const CopyKernel for_whole = CopyKernelFor(isa_, element_size_, whole);
   const double cycles = for_whole == ScalarCopyFor(element_size_) ? 1 : 0.25;
   nest_.ParallelBlocks(handle, most_columns_, kBlockElements, cycles, [&](const Block& block) {
     const CopyPlane plane = PlaneOf(block.rows, block.columns);
     const bool is_whole = plane.rows == whole.rows && plane.columns == whole.columns;
-    (is_whole ? for_whole : KernelFor(plane))(
+    (is_whole ? for_whole : CopyKernelFor(isa_, element_size_, plane))(
         plane, static_cast<const std::byte*>(from) + block.offsets[kFrom] * element_size_,
         static_cast<std::byte*>(to) + block.offsets[kTo] * element_size_);
   });

@@ -7,6 +7,13 @@
 
 namespace relite::cpu {
 
+// The fastest kernel for these extents and strides.
+CopyKernel CopyKernelFor(Isa isa, int64_t element_size, const CopyPlane& plane);
+
+inline void CopyFloats(Isa isa, const CopyPlane& plane, const float* from, float* to) {
+  CopyKernelFor(isa, sizeof(float), plane)(plane, from, to);
+}
+
 class StridedCopy {
  public:
   // The tensor is not empty.
@@ -16,7 +23,6 @@ class StridedCopy {
 
  private:
   CopyPlane PlaneOf(int64_t rows, int64_t columns) const;
-  CopyKernel KernelFor(const CopyPlane& plane) const;
 
   LoopNest nest_;
   int64_t element_size_;

@@ -57,6 +57,12 @@ NETWORKS = {
             e, "", "", i[1, 21, 64, 64])
         h = ArgMax<axis = 1>(g) j = Cast<to = 1>(h) k = Softmax<axis = 1>(g) y = Add(j, k)""",
     ),
+    "detection_head": (
+        [1, 3, 32, 32],
+        """a = Conv<strides = [2, 2]>(x, w[20, 3, 2, 2]) b = GridSample(a, w[1, 12, 12, 2])
+        c = Reshape(b, i[1, 20, 144]) d = ReduceMax<axes = [1]>(c) e, g = TopK(d, i[10])
+        h = Tile(g, i[1, 20, 1]) y = GatherElements<axis = 2>(c, h)""",
+    ),
     "vocoder": (
         [1, 20, 100],
         """a = Pad(x, i[0, 0, 6, 0, 0, 0]) b = Conv(a, w[48, 20, 7]) c = LeakyRelu(b)

@@ -120,6 +120,22 @@ std::vector<Case> ElemwiseCases() {
         {full(), part(), part()}, 1);
     add(name + ", four inputs", {Mode::kMulAdd4}, {full(), part(), part(), full()}, 1);
   }
+  for (const int64_t channels : {3, 24, 70}) {
+    const Input planar = {random.Floats({2, channels, 9, 45})};
+    const Input pixels = {random.Floats({2, channels, 9, 45}), false, nhwc};
+    add("two layouts", {Mode::kSub}, {planar, pixels}, 1);
+    add("two layouts", {Mode::kMulAdd}, {pixels, planar, {random.Floats({channels, 1, 1})}}, 1);
+  }
+  for (const DType dtype : {DType::kI32, DType::kI64}) {
+    for (const Mode mode : {Mode::kAdd, Mode::kSub, Mode::kMul}) {
+      for (const Dims& other : {Dims{5, 37}, Dims{37}, Dims{5, 1}}) {
+        cases.push_back({"integers wrap",
+                         Elemwise{mode},
+                         {{random.Bytes({dtype, {5, 37}})}, {random.Bytes({dtype, other})}},
+                         {"predicates"}});
+      }
+    }
+  }
   for (int i = 0; i < 120; ++i) cases.push_back(RandomBroadcast(random, i));
 
   const Input three = Constant(random.Floats({}, 3, 3));

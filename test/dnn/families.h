@@ -11,6 +11,7 @@ std::vector<Case> VolumeCases();
 std::vector<Case> RearrangeCases();
 std::vector<Case> NormalizeCases();
 std::vector<Case> ScanCases();
+std::vector<Case> IndexingCases();
 
 struct Family {
   const char* name;
@@ -29,6 +30,7 @@ inline constexpr auto kFamilies = std::to_array<Family>({
     {"Resize", ResizeCases},       {"ConvTranspose", ConvTransposeCases},
     {"Volume", VolumeCases},       {"Rearrange", RearrangeCases},
     {"Normalize", NormalizeCases}, {"Scan", ScanCases},
+    {"Indexing", IndexingCases},
 });
 
 }  // namespace relite::test

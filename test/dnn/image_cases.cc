@@ -2,7 +2,7 @@
 #include "dnn/ops/conv_transpose.h"
 #include "dnn/ops/normalize.h"
 #include "dnn/ops/pad.h"
-#include "dnn/ops/resize.h"
+#include "dnn/ops/sample.h"
 #include "test/dnn/case_parts.h"
 
 namespace relite::test {
@@ -144,6 +144,18 @@ std::vector<Case> ResizeCases() {
   }
   add("a wide filter", {.mode = Resize::Mode::kCubic, .antialias = true},
       random.Floats({1, 3, 100, 90}), {7, 8});
+  for (int i = 0; i < 16; ++i) {
+    const GridSample op = {
+        .padding = i % 2 == 0 ? GridSample::Padding::kZeros : GridSample::Padding::kBorder,
+        .align_corners = i % 4 < 2};
+    const Tensor grid =
+        With(With(random.Floats({2, 9, 30, 2}, -1.5f, 1.5f), 4, kNan), 9, kInfinity);
+    cases.push_back({StrCat("grid ", i),
+                     op,
+                     {{random.Floats({2, random.Pick({1, 3, 35}), random.Int(1, 9), 7})}, {grid}},
+                     {"bilinear"},
+                     1});
+  }
   for (int i = 0; i < 150; ++i) cases.push_back(RandomResize(random, i));
   return cases;
 }

@@ -2,6 +2,8 @@
 
 #include "dnn/ops/pool.h"
 #include "dnn/ops/reduce.h"
+#include "dnn/ops/scatter.h"
+#include "dnn/ops/search.h"
 #include "test/dnn/case_parts.h"
 
 namespace relite::test {
@@ -116,10 +118,62 @@ std::vector<Case> ScanCases() {
     const float special = random.Pick({0.0f, kNan, kInfinity, -kInfinity});
     for (float& value : std::span(x.tensor.data<float>(), x.tensor.count()))
       value = random.Int(0, i % 2 == 0 ? 30 : 1) == 0 ? special : std::round(value);
+    const Tensor k = Tensor::FromInts(
+        {random.Int(1, std::min(x.tensor.shape()[axis], random.Pick<int64_t>({3, 600})))});
+    cases.push_back(
+        {StrCat("top ", i), TopK{axis, random.Flip()}, {x, Constant(k)}, {"threshold"}});
+    cases.back().output = random.Flip();
     cases.push_back({StrCat("search ", i),
                      ArgReduce{random.Flip(), axis, random.Flip(), random.Flip()},
                      {x},
                      {"vectorized"}});
+  }
+  for (const int64_t length : {1, 3, 21, 48}) {
+    const Input x = {With(random.Floats({300, length}), 250, kNan)};
+    cases.push_back({"short rows", ArgReduce{.axis = 1}, {x}, {"vectorized"}});
+  }
+  return cases;
+}
+
+std::vector<Case> IndexingCases() {
+  Random random(26);
+  // The last axis holds an index for each of the `extents`.
+  const auto places = [&](const Dims& shape, const Dims& extents) {
+    std::vector<int64_t> values(ElementCount(shape));
+    for (int64_t i = 0; i < std::ssize(values); ++i)
+      values[i] = random.Int(-extents[i % extents.size()], extents[i % extents.size()] - 1);
+    return Input{Tensor::FromInts(shape, values)};
+  };
+  std::vector<Case> cases;
+  for (int i = 0; i < 40; ++i) {
+    const DType dtype = random.Pick({DType::kI32, DType::kI64});
+    const Dims shape = random.Shape(static_cast<int>(random.Int(1, 4)), 6);
+    const int rank = shape.size();
+    const Input x = {random.Bytes({dtype, shape})};
+    const int axis = static_cast<int>(random.Int(0, rank - 1));
+    Dims picked = shape;
+    for (int64_t& extent : picked) extent = random.Int(1, extent);
+    picked[axis] = random.Pick({1, 400});
+    cases.push_back({StrCat("elements ", i),
+                     GatherElements{axis},
+                     {x, places(picked, {shape[axis]})},
+                     {"indexed_copies"}});
+
+    const int depth = static_cast<int>(random.Int(1, rank - axis));
+    Dims batched = shape.Sub(0, axis);
+    batched.push_back(90);
+    batched.push_back(depth);
+    cases.push_back({StrCat("slabs ", i),
+                     GatherND{axis},
+                     {x, places(batched, shape.Sub(axis, axis + depth))},
+                     {"indexed_copies"}});
+
+    Dims updates = shape.Sub(depth - 1, rank);
+    updates[0] = 7;
+    cases.push_back({StrCat("scatter ", i),
+                     ScatterND{},
+                     {x, places({7, depth}, shape.Sub(0, depth)), {random.Bytes({dtype, updates})}},
+                     {"indexed_copies"}});
   }
   return cases;
 }
@@ -129,6 +183,12 @@ std::vector<Case> SoftmaxCases() {
   std::vector<Case> cases = {
       {"long row", Softmax{}, {{random.Floats({2, 50000}, -4, 4)}}, {"vectorized"}}};
   for (const bool log : {false, true}) {
+    for (const int64_t length : {2, 21, 47}) {
+      cases.push_back({"short rows",
+                       Softmax{1, log},
+                       {{With(With(random.Floats({200, length}), 9, kNan), 390, -kInfinity)}},
+                       {"vectorized"}});
+    }
     for (const int64_t axis : {0, 1}) {
       cases.push_back({"large values",
                        Softmax{axis, log},

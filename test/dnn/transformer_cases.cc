@@ -1,7 +1,11 @@
-// The operators that transformers add to those of image networks.
+// The operators that sequence models add to those of image networks.
+#include <cmath>
+
 #include "dnn/naive/evaluate.h"
+#include "dnn/ops/attention.h"
 #include "dnn/ops/elemwise.h"
 #include "dnn/ops/normalize.h"
+#include "dnn/ops/recurrent.h"
 #include "dnn/ops/slice.h"
 #include "test/dnn/case_parts.h"
 
@@ -39,6 +43,116 @@ std::vector<Case> LayerNormCases() {
     add("constant rows", {-1, 1e-12f}, {{random.Floats({3, 385}, value, value)}});
   for (const float special : {kNan, kInfinity, 1e6f})
     add("special value", {}, {{With(random.Floats({4, 50}), 70, special)}});
+  return cases;
+}
+
+std::vector<Case> AttentionCases() {
+  Random random(12);
+  std::vector<Case> cases;
+  const auto add = [&](std::string purpose, const Attention& op, std::vector<Input> inputs) {
+    // The values lie within 1, and a mean of many can be far smaller than its rounding.
+    cases.push_back({std::move(purpose), op, std::move(inputs), {"fused"}, 1});
+  };
+  for (int i = 0; i < 80; ++i) {
+    const int64_t heads = random.Int(1, 3);
+    const int64_t queries = random.Pick({1, 2, 3, 24, 25, 77});
+    const int64_t keys = random.Pick({1, 5, 16, 33, 70, 290});
+    const int64_t depth = random.Pick({1, 4, 19, 32});
+    const int64_t width = random.Pick({1, 7, 32, 70});
+    const auto shared_or = [&](int64_t extent) { return random.Int(0, 3) == 0 ? 1 : extent; };
+    const Attention op = {.scale = random.Pick({1.0f, -0.3f}), .key_is_transposed = random.Flip()};
+    Dims key = {shared_or(heads), keys, depth};
+    if (op.key_is_transposed) std::swap(key[1], key[2]);
+    std::vector<Input> inputs = {{random.Floats({shared_or(2), heads, queries, depth})},
+                                 {random.Floats(key), false, random.Permutation(3)},
+                                 {random.Floats({shared_or(2), 1, keys, width})},
+                                 {}};
+    if (random.Flip())
+      inputs.back() = {random.Floats({shared_or(2), 1, shared_or(queries), shared_or(keys)})};
+    for (int64_t factors = random.Int(0, 2); factors > 0; --factors)
+      inputs.push_back({random.Floats({1})});
+    add(StrCat("random ", i), op, std::move(inputs));
+    cases.back().output_order = random.Flip() ? Dims{0, 2, 1, 3} : random.Permutation(4);
+  }
+  const auto one_head = [&](int64_t queries, int64_t keys, int64_t depth, const Tensor& bias) {
+    return std::vector<Input>{{random.Floats({queries, depth})},
+                              {random.Floats({keys, depth})},
+                              {random.Floats({keys, 20})},
+                              {bias}};
+  };
+  add("long heads", {0.1f}, one_head(7, 9, 300, {}));
+  add("a bias with more rows and columns than the product", {},
+      {{random.Floats({1, 8})},
+       {random.Floats({1, 8})},
+       {random.Floats({21, 8})},
+       {random.Floats({30, 21})}});
+  for (const int64_t queries : {2, 30}) {
+    add("many keys", {}, one_head(queries, 5000, 4, {}));
+    for (const bool nan_to_zero : {false, true}) {
+      for (const float special : {-kInfinity, kInfinity, kNan, -3e38f}) {
+        const Attention op = {.nan_to_zero = nan_to_zero};
+        add("a special score", op,
+            one_head(queries, 21, 8, With(random.Floats({queries, 21}), 40, special)));
+        add("a special row", op,
+            one_head(queries, 21, 8, With(random.Floats({queries, 1}), 1, special)));
+      }
+    }
+  }
+  return cases;
+}
+
+std::vector<Case> RecurrentCases() {
+  using enum Recurrent::Cell;
+  using enum GateFunction::Kind;
+  Random random(13);
+  std::vector<Case> cases;
+  const auto add = [&](const Recurrent& op, int64_t steps, int64_t batch, int64_t units) {
+    const auto maybe = [&](bool applies, const Dims& shape) {
+      return applies && random.Flip() ? Input{random.Floats(shape)} : Input{};
+    };
+    const int64_t width = op.GateCount() * units;
+    // Small weights keep one step's rounding from growing in the next.
+    const float bound = 0.5f / std::sqrt(static_cast<float>(units));
+    std::vector<int64_t> lengths(batch);
+    for (int64_t& length : lengths) length = random.Int(batch > 1 ? 0 : 1, steps);
+    const Cast narrowed = {random.Pick({DType::kI32, DType::kI64})};
+    const std::vector<Input> inputs = {
+        {random.Floats({steps, batch, width})},
+        {random.Floats({width, units}, -bound, bound), random.Flip(), random.Permutation(2)},
+        random.Flip() ? Input{naive::Compute(narrowed, {Tensor::FromInts({batch}, lengths)})}
+                      : Input{},
+        maybe(true, {batch, units}),
+        maybe(op.cell == kLstm, {batch, units}),
+        maybe(op.cell == kLstm, {3 * units}),
+        maybe(op.linear_before_reset, {units})};
+    for (int output = 0; output < (op.cell == kLstm ? 3 : 2); ++output) {
+      cases.push_back({Op(op).Describe(), op, inputs, {"packed_steps"}});
+      cases.back().output = output;
+    }
+  };
+  const auto any_function = [&] {
+    return GateFunction{random.Pick({kSigmoid, kTanh, kRelu, kAffine, kLeakyRelu, kThresholdedRelu,
+                                     kScaledTanh, kHardSigmoid, kSoftsign}),
+                        0.4f, 0.3f};
+  };
+  for (Recurrent op : {Recurrent{kSimple}, Recurrent{kGru}, Recurrent{kLstm},
+                       Recurrent{.cell = kGru, .linear_before_reset = true}}) {
+    // Threads share out the units of the first two, and the samples of the third.
+    add(op, 3, 1, 229);
+    add(op, 2, 3, op.cell == kSimple ? 370 : 213);
+    add(op, 2, 50, 37);
+    for (int i = 0; i < 16; ++i) {
+      op.reverse = random.Flip();
+      if (i >= 6) {
+        op.gate = any_function();
+        op.candidate = any_function();
+        op.output = any_function();
+        op.clip = random.Pick({0.0f, 0.6f});
+        op.input_forget = op.cell == kLstm && random.Flip();
+      }
+      add(op, random.Int(1, 5), random.Pick({1, 2, 9}), random.Pick({3, 16, 41, 70}));
+    }
+  }
   return cases;
 }
 
@@ -117,12 +231,12 @@ std::vector<Case> CommonCastCases() {
   for (const DType from : {kF16, kI64, kI32, kBool, kU8, kI8})
     add(random.Bytes({from, shape}), kF32);
   for (const DType to : {kI32, kBool}) add(random.Bytes({kI64, shape}), to);
-  for (const DType from : {kI32, kBool}) add(random.Bytes({from, shape}), kI64);
+  for (const DType from : {kI32, kBool, kU8}) add(random.Bytes({from, shape}), kI64);
   add(Tensor::FromInts({0, 1, -1, 256, int64_t{1} << 32, 0}), kBool);
   const auto edges = std::to_array<float>({0, -0.0f, 0.9f, -0.9f, -1.5f, 1e-40f, 6e-8f, 65519,
                                            65520, 0x1p31f, -0x1p31f, 5e9f, 0x1p63f, -0x1p63f,
                                            -1e30f, kInfinity, -kInfinity, kNan});
-  for (const DType to : {kF16, kI64, kI32, kBool}) {
+  for (const DType to : {kF16, kI64, kI32, kBool, kU8}) {
     add(random.Floats(shape, -1000, 1000), to);
     add(Tensor::FromFloats({std::ssize(edges)}, edges), to);
   }

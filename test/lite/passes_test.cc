@@ -245,7 +245,7 @@ TEST(Passes, LeaveNeighboursThatOtherRuntimesFoldWrongly) {
        [](Net& n, ValueId x, ValueId) {
          return n.Normalize(n.Add(ConvTranspose{.groups = 2}, {x, n.Floats({kC, 2, 2, 2})}), kC);
        },
-       "ConvTranspose Elemwise"},
+       "ConvTranspose"},
       {"through int32",
        [](Net& n, ValueId x, ValueId) {
          return n.Add(Cast{DType::kF32}, {n.Add(Cast{DType::kI32}, {x})});
@@ -551,8 +551,8 @@ struct GroupNormParts {
 TEST(Passes, FindGroupNormAndNothingThatResemblesIt) {
   for (const bool free_extents : {false, true}) {
     EXPECT_EQ(GroupNormParts{}.Nodes(free_extents), "Conv, GroupNorm");
-    EXPECT_EQ(GroupNormParts{.factor = {kC, 1}}.Nodes(free_extents).find("Conv, GroupNorm, Elem"),
-              0);
+    const GroupNormParts by_row = {.factor = {kC, 1}};
+    EXPECT_EQ(by_row.Nodes(free_extents), "Conv, GroupNorm, Elemwise, Elemwise");
     for (const GroupNormParts& parts :
          {GroupNormParts{.grouped = {0, 8, -1}}, GroupNormParts{.grouped = {1, 2, -1}},
           GroupNormParts{.inner_groups = 1}, GroupNormParts{.restores = false},
