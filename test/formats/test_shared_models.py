@@ -80,6 +80,14 @@ def test_matches_onnxruntime(name, reference, rng):
     assert_close(model.run(inputs), expected)
 
 
+@pytest.mark.parametrize("name", SINGLE_INPUTS)
+def test_every_run_and_thread_count_gives_the_same_bits(name, rng):
+    models = [relite.Model(model_file(name), threads=threads) for threads in (1, 2, 5)]
+    inputs = {models[0].inputs[0].name: SINGLE_INPUTS[name](rng)}
+    runs = [model.run(inputs).values() for model in models for _ in range(2)]
+    assert len({b"".join(output.tobytes() for output in run) for run in runs}) == 1
+
+
 def integer_products(pair_type):
     """ShuffleNet's QLinearConv and QLinearMatMul in NumPy, for weights with a zero point of 0.
 
