@@ -3,12 +3,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "c_api/lite/files.h"
 #include "c_api/lite/tensor.h"
 
 namespace relite::lite {
 namespace {
+
+// MegEngine's empty cache is a count of zero.
+constexpr size_t kEmptyCacheSize = 4;
 
 LiteDeviceType TypeOf(DLDevice device) {
   return device.device_type == kDLCUDA ? LITE_CUDA : LITE_CPU;
@@ -27,13 +31,14 @@ void Release(void* user, DLDevice device, void* memory) {
 
 std::string PersistentCache::Contents() const {
   const std::string text = Create<char>(relite_tuning_text, tuning()).get();
-  // MegEngine's empty cache: a count of zero.
-  return text.empty() ? std::string(4, '\0') : text;
+  return text.empty() ? std::string(kEmptyCacheSize, '\0') : text;
 }
 
 void PersistentCache::Set(const std::string& path, bool always_sync) {
   const std::scoped_lock lock(mutex_);
-  ThrowIfFailed(relite_tuning_read(tuning_.get(), path.c_str()));
+  // Reading the empty cache would bring a warning.
+  if (std::error_code ignored; std::filesystem::file_size(path, ignored) != kEmptyCacheSize)
+    ThrowIfFailed(relite_tuning_read(tuning_.get(), path.c_str()));
   const std::string contents = Contents();
   // A file that exists may be MegEngine's, which stays until there is something to put there.
   if (always_sync && access(path.c_str(), F_OK) != 0)

@@ -164,6 +164,9 @@ int LITE_is_pinned_host(LiteTensor tensor, int* is_pinned_host) {
 }
 
 int LITE_is_memory_continue(LiteTensor tensor, int* is_contiguous) {
-  return Report(tensor, is_contiguous,
-                [](const Tensor& self) { return self.view().is_contiguous(); });
+  return Report(tensor, is_contiguous, [](const Tensor& self) {
+    const View view = self.view();
+    // MegEngine says no for a layout without elements.
+    return view.layout.ndim == 0 || (ElementCount(view.layout) > 0 && view.is_contiguous());
+  });
 }

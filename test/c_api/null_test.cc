@@ -55,6 +55,36 @@ TEST(Null, DestroyingAndCountingDoNothing) {
   EXPECT_TRUE(Rejected(relite_call_set_output_type(nullptr, 0, kFloat32, 0, nullptr)));
 }
 
+TEST(Null, TestCases) {
+  relite_test_cases* cases = nullptr;
+  const DLTensor* tensor = nullptr;
+  EXPECT_TRUE(NeedsEachPointer(relite_test_cases_read, "text", 4, &cases));
+  EXPECT_TRUE(Rejected(relite_test_cases_input(nullptr, 0, "x", &tensor), "null"));
+  EXPECT_TRUE(Rejected(relite_test_cases_expected(nullptr, 0, "y", &tensor, nullptr), "null"));
+  EXPECT_TRUE(Rejected(relite_options_set_compressed_weights(nullptr, 1), "null"));
+  EXPECT_EQ(relite_test_cases_count(nullptr), 0);
+  relite_test_cases_destroy(nullptr);
+
+  ASSERT_EQ(relite_test_cases_read("text", 4, &cases), RELITE_OK);
+  EXPECT_TRUE(Rejected(relite_test_cases_input(cases, 0, "x", &tensor), "the count is 0"));
+  relite_test_cases_destroy(cases);
+}
+
+TEST(Null, TuningPlansAndStepInputs) {
+  relite_tuning* tuning = nullptr;
+  char* text = nullptr;
+  EXPECT_TRUE(NeedsEachPointer(relite_tuning_create, &tuning));
+  Ok(relite_tuning_create(&tuning));
+  EXPECT_TRUE(NeedsEachPointer(relite_tuning_read, tuning, "missing"));
+  EXPECT_TRUE(NeedsEachPointer(relite_tuning_text, tuning, &text));
+  EXPECT_TRUE(NeedsEachPointer(relite_options_share_tuning, NewOptions().get(), tuning));
+  relite_tuning_destroy(tuning);
+  relite_tuning_destroy(nullptr);
+  EXPECT_TRUE(Rejected(relite_context_plan(nullptr), "null"));
+  EXPECT_EQ(relite_step_input_count(nullptr), 0);
+  EXPECT_EQ(relite_step_input_id(nullptr, 0), -1);
+}
+
 TEST(Null, LibraryAndTensors) {
   const char* name = nullptr;
   int32_t count = 0;

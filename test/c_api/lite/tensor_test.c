@@ -167,7 +167,8 @@ TEST(slice_bounds_are_signed) {
   CHECK(HOLDS(slice(line, 1, SIZES(2), SIZES(-7), SIZES(-1)), 2, 1, 0));
   CHECK(HOLDS(slice(line, 1, SIZES(4), SIZES(0), SIZES(INT64_MIN)), 4));
   LiteTensor nothing = slice(line, 1, SIZES(4), SIZES(2), NULL);
-  CHECK(HAS_LAYOUT(nothing, LITE_FLOAT, 0) && memory_of(nothing) != NULL);
+  CHECK(HAS_LAYOUT(nothing, LITE_FLOAT, 0) && memory_of(nothing) != NULL &&
+        !is_contiguous(nothing));
   SUCCEEDS(LITE_tensor_fill_zero(nothing));
   FAILS(LITE_tensor_slice(line, SIZES(-7), SIZES(2), NULL, 1, &out), "outside");
   FAILS(LITE_tensor_slice(line, SIZES(0), SIZES(2), SIZES(0), 1, &out), "step");
