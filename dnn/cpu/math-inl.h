@@ -47,9 +47,36 @@ HWY_INLINE Vec Exp(Vec x) {
   return hn::IfThenElse(hn::Gt(x, Splat(88.0f)), large, QuickExp(x));
 }
 
-// x / (1 + e^-gate)
+// 2^t, or 1 + 2^t.
+template <bool kPlusOne = false>
+HWY_INLINE Vec Exp2(Vec t) {
+  // A minimax fit on [0, 1], with a relative error of 1e-7.
+  const auto of_fraction = [](Vec fraction) HWY_ATTR {
+    return Polynomial(fraction, 1.0f, 0.693151295f, 0.240164444f, 0.055799935f, 0.00901699997f,
+                      0.00186714449f);
+  };
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // These two instructions saturate, so the exponent needs no clamp.
+  const Vec fraction = {_mm512_reduce_ps(t.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+  const Vec power = {_mm512_scalef_ps(of_fraction(fraction).raw, t.raw)};
+  return kPlusOne ? hn::Add(Splat(1), power) : power;
+#else
+  t = Clamp(t, Splat(-127), Splat(128));
+  const Vec whole = hn::Floor(t);
+  const auto biased = hn::BitCast(hn::RebindToSigned<Tag>(), hn::Add(whole, Splat(0x1p23f + 127)));
+  return hn::MulAdd(of_fraction(hn::Sub(t, whole)), hn::BitCast(kTag, hn::ShiftLeft<23>(biased)),
+                    Splat(kPlusOne ? 1 : 0));
+#endif
+}
+
+HWY_INLINE Vec OnePlusExp2(Vec t) { return Exp2<true>(t); }
+
+HWY_INLINE Vec Sigmoid(Vec x) { return hn::Div(Splat(1), hn::Add(Splat(1), QuickExp(hn::Neg(x)))); }
+
+// x / (1 + e^-gate), in half the time of a Sigmoid. Its relative error reaches 5e-6 at a gate of
+// -80, where the result is 1e-33.
 HWY_INLINE Vec Gated(Vec x, Vec gate) {
-  return hn::Div(x, hn::Add(Splat(1), QuickExp(hn::Neg(gate))));
+  return hn::Div(x, OnePlusExp2(hn::Mul(gate, Splat(-std::numbers::log2e_v<float>))));
 }
 
 HWY_INLINE Vec Tanh(Vec x) {
@@ -86,8 +113,11 @@ HWY_INLINE Vec GeluTanh(Vec x) {
 }
 
 HWY_INLINE Vec Gelu(Vec x) {
+  // A minimax fit to the logarithm of the normal distribution's tail, which leaves an error of 2e-8
+  // in the result and keeps falling beyond the fitted range.
   const Vec tail =
-      hn::Mul(Splat(0.5f), Erfc(hn::Mul(hn::Abs(x), Splat(1 / std::numbers::sqrt2_v<float>))));
+      Exp2(Polynomial(hn::Abs(x), -1.0f, -1.151106f, -0.459198296f, -0.0525336154f, 0.00712686637f,
+                      -0.000191704341f, -0.000161293516f, 3.37377496e-05f, -2.3349437e-06f));
   return hn::Mul(x, hn::IfThenElse(hn::Lt(x, Splat(0)), tail, hn::Sub(Splat(1), tail)));
 }
 

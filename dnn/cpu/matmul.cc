@@ -2,6 +2,7 @@
 
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/gemm.h"
+#include "dnn/cpu/gemv_kernel.h"
 #include "dnn/cpu/weights.h"
 
 namespace relite::cpu {
@@ -33,6 +34,28 @@ struct Batches {
   Dims shape;
   std::array<Dims, 4> strides;
 };
+
+// For products of one contiguous row each.
+Kernel PrepareRows(const Problem& problem, const Panels& panels, const Batches& batches,
+                   Weights weights) {
+  return [panels, batches, weights = std::move(weights), count = ElementCount(batches.shape),
+          finish = Finish::Of(problem.op.Get<MatMul>().activation, problem.handle.isa),
+          kernel = GemvKernelFor(problem.handle.isa, true)](const Args& args) {
+    const float* packed = weights.Get(args);
+    const int64_t cycles = panels.depth() * panels[0].width / 8;
+    args.handle.ParallelRanges(
+        count * panels.count(), cycles, [&](int64_t first, int64_t last, int) {
+          for (int64_t item = first; item < last; ++item) {
+            const std::array<int64_t, 4> at = batches.OffsetsOf(item / panels.count());
+            kernel({args.input(0) + at[Batches::kLeft], panels.depth(),
+                    packed + at[Batches::kRight], args.input(kBiasInput),
+                    Advanced(args.input(kResidualInput), at[Batches::kResidual]),
+                    args.output() + at[Batches::kOut], &finish},
+                   panels[item % panels.count()]);
+          }
+        });
+  };
+}
 
 Kernel Prepare(const Problem& problem) {
   const auto& op = problem.op.Get<MatMul>();
@@ -79,6 +102,9 @@ Kernel Prepare(const Problem& problem) {
     rows *= batches.shape[axis];
     batches.shape.pop_back();
   }
+
+  if (rows == 1 && left.Has(Layout::kUnitInner))
+    return PrepareRows(problem, panels, batches, std::move(weights));
 
   // A transposed left factor is read one value at a time.
   std::vector<Segment> segments = {{0, panels.depth()}};

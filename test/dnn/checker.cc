@@ -54,6 +54,15 @@ std::vector<Operand> OperandsOf(const Case& test_case) {
   return operands;
 }
 
+// The checked output has `type`.
+std::vector<Operand> OutputsOf(const Case& test_case, const TensorType& type) {
+  std::vector<Operand> outputs;
+  for (const TensorType& each : test_case.op.Infer(OperandsOf(test_case)))
+    outputs.push_back(Operand::Of(each));
+  outputs[test_case.output] = Operand::Of(type);
+  return outputs;
+}
+
 // Memory for one operand.
 Fenced& Place(std::list<Fenced>& memory, const Operand& operand, const Algorithm& algorithm,
               const Placement& placement, const Handle& handle) {
@@ -80,8 +89,9 @@ Tensor Run(const Case& test_case, const Algorithm& algorithm, Handle handle, con
   const Placement& placement = variant.placement;
   if (handle.device == nullptr) handle.threads = variant.alternative ? 3 : 1;
   std::vector<Operand> inputs = OperandsOf(test_case);
-  Operand output = Operand::Of(type);
-  const Problem problem = {test_case.op, inputs, {&output, 1}, handle};
+  std::vector<Operand> outputs = OutputsOf(test_case, type);
+  Operand& output = outputs[test_case.output];
+  const Problem problem = {test_case.op, inputs, outputs, handle};
   const int64_t workspace_bytes = algorithm.workspace(problem);
 
   for (int i = 0; i < std::ssize(inputs); ++i) {
@@ -119,7 +129,12 @@ Tensor Run(const Case& test_case, const Algorithm& algorithm, Handle handle, con
     if (i == variant.in_place_input) written = &place;
   }
   if (written == nullptr) written = &Place(memory, output, algorithm, placement, handle);
-  data.push_back(written->address());
+  std::list<Fenced> unchecked;
+  for (const Operand& each : outputs) {
+    Fenced& place =
+        &each == &output ? *written : Place(unchecked, each, algorithm, placement, handle);
+    data.push_back(place.address());
+  }
   Fenced& workspace = memory.emplace_back(
       handle, handle.device != nullptr ? workspace_bytes : RoundUp(workspace_bytes, kAlignment),
       placement.gap > 0, 0);
@@ -245,21 +260,22 @@ Case InHalf(Case test_case) {
 }
 
 Verdict Check(const Case& test_case, const Handle& handle) {
-  std::vector<Tensor> tensors;
-  tensors.reserve(test_case.inputs.size());
-  for (const Input& input : test_case.inputs) tensors.push_back(input.tensor);
-  const Tensor expected = naive::Compute(test_case.op, tensors);
+  std::vector<Operand> values;
+  values.reserve(test_case.inputs.size());
+  for (const Input& input : test_case.inputs)
+    values.push_back(input.tensor ? Operand::Of(input.tensor) : Operand::Absent());
+  const Tensor expected = naive::Evaluate(test_case.op, values)[test_case.output];
   if (expected.count() == 0) return {{"no kernel ever runs for an empty output"}};
 
   const std::vector<Operand> inputs = OperandsOf(test_case);
-  const Operand output = Operand::Of(expected.type());
+  const std::vector<Operand> outputs = OutputsOf(test_case, expected.type());
   const Policy policy = {.forbidden = kNaive,
                          .reduced_precision = kTf32Arithmetic | kF16Arithmetic};
   Verdict verdict;
   std::vector<std::string_view> awaited = test_case.algorithms;
   for (const Algorithm& algorithm : AlgorithmsOf(test_case.op.name(), handle)) {
     try {
-      if (!Obstacle(algorithm, {test_case.op, inputs, {&output, 1}, handle}, policy).empty() ||
+      if (!Obstacle(algorithm, {test_case.op, inputs, outputs, handle}, policy).empty() ||
           !CheckAlgorithm(test_case, algorithm, handle, expected))
         continue;
     } catch (const Error& error) {

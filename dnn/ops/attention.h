@@ -1,0 +1,43 @@
+// Scaled dot-product attention.
+#pragma once
+
+#include "dnn/core/op.h"
+
+namespace relite {
+
+// softmax(query * transposed key * scale + bias) * value, for S queries and T keys. The leading
+// axes broadcast, as they do in the products and the sum that this stands for.
+struct Attention {
+  static constexpr std::string_view kName = "Attention";
+  static constexpr Arity kInputs = {3, 6};
+
+  enum Input {
+    kQuery,        // (..., S, D)
+    kKey,          // (..., T, D), or (..., D, T) with `key_is_transposed`.
+    kValue,        // (..., T, E)
+    kBias,         // Broadcasts with (..., S, T). Masks are -infinity or very low values in it.
+    kFirstFactor,  // This and the next multiply `scale`, and have one element and any rank.
+    kSecondFactor,
+  };
+
+  float scale = 1;
+  bool key_is_transposed = false;
+  // Weights that would be NaN are 0, such as those of a query from which every key is hidden.
+  bool nan_to_zero = false;
+
+  // The key as (..., T, D).
+  Operand Key(Operands inputs) const;
+  // (..., S, T), with the leading axes of the output.
+  Dims ScoreShape(Operands inputs) const;
+
+  TensorType Infer(Operands inputs) const;
+  double Flops(Operands inputs, Operands outputs) const;
+
+  void Reflect(auto& visit) {
+    visit("scale", scale);
+    visit("key_is_transposed", key_is_transposed);
+    visit("nan_to_zero", nan_to_zero);
+  }
+};
+
+}  // namespace relite
