@@ -19,6 +19,8 @@ struct ConvGeometry : ImageGeometry {
       residual_stride = PixelStride(residual.shape, residual.strides);
   }
 
+  bool is_depthwise() const { return groups == in_channels && groups == out_channels; }
+
   int64_t groups;
   int64_t residual_stride = 0;
 };

@@ -1,5 +1,6 @@
 #include "dnn/cpu/conv_common.h"
 #include "dnn/cpu/depthwise_kernel.h"
+#include "dnn/cpu/gemm_kernel.h"
 #include "dnn/cpu/weights.h"
 
 namespace relite::cpu {
@@ -7,9 +8,9 @@ namespace {
 
 const char* Decline(const Problem& problem) {
   if (const char* reason = DeclineConv(problem)) return reason;
-  const ConvGeometry g(problem);
-  const bool one_each = g.groups == g.in_channels && g.groups == g.out_channels;
-  return one_each ? nullptr : "takes only one input and one output channel per group";
+  return ConvGeometry(problem).is_depthwise()
+             ? nullptr
+             : "takes only one input and one output channel per group";
 }
 
 int64_t PackedFloats(const ConvGeometry& g) {
@@ -38,7 +39,7 @@ Kernel Prepare(const Problem& problem) {
                                 g.out_stride,
                                 Finish::Of(problem.op.Get<Conv>().activation, isa)};
   return [shape, lines = g.images * g.y.output, cycles = g.x.output * PackedFloats(g) / 16,
-          weights = std::move(weights), run = DepthwiseKernelFor(isa, g.x)](const Args& args) {
+          weights = std::move(weights), run = DepthwiseKernelFor(isa)](const Args& args) {
     const float* packed = weights.Get(args);
     args.handle.ParallelRanges(lines, cycles, [&](int64_t first, int64_t last, int) {
       for (int64_t line = first; line < last; ++line) {
@@ -66,8 +67,9 @@ const Register<Conv> kDepthwise({
     .cost =
         [](const Problem& problem) {
           const ConvGeometry g(problem);
-          // One vector a cycle. A product spends a whole vector on each channel, and always loses.
-          return static_cast<double>(g.out_pixels()) * g.taps() * g.groups / kDepthwiseBlock;
+          // One vector a cycle.
+          return static_cast<double>(g.out_pixels()) * g.taps() *
+                 CeilDiv(g.groups, GemmKernels::For(problem.handle.isa).lanes);
         },
     .prepare = Prepare,
 });

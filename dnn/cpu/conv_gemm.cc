@@ -1,15 +1,12 @@
-// Any convolution as a matrix product whose rows are read in place from the channels-last input.
-#include "dnn/cpu/conv_common.h"
-#include "dnn/cpu/gemm.h"
-#include "dnn/cpu/padded_image.h"
-#include "dnn/cpu/weights.h"
+#include "dnn/cpu/conv_gemm.h"
 
 namespace relite::cpu {
 namespace {
 
 // Of one group.
 Panels PanelsOf(const Problem& problem, const ConvGeometry& g) {
-  return {problem.handle.isa, g.taps() * (g.in_channels / g.groups), g.out_channels / g.groups};
+  const int64_t inputs = g.in_channels / g.groups;
+  return {problem.handle.isa, g.taps() * inputs, g.out_channels / g.groups, inputs % 2 == 0};
 }
 
 bool IsPointwise(const ConvGeometry& g) { return g.taps() == 1 && !g.is_padded(); }
@@ -30,30 +27,22 @@ const char* DeclinePointwise(const Problem& problem) {
   return IsPointwise(ConvGeometry(problem)) ? nullptr : "takes only 1x1 filters without padding";
 }
 
-// The padded copy reads any strides, which spares the first layer a transposition.
-Layout InputLayout(const Problem& problem, int input) {
-  return input == 0 && ConvGeometry(problem).is_padded() ? Layout::kAny
-                                                         : ConvInputLayout(problem, input);
-}
-
-int64_t Workspace(const Problem& problem) {
-  const ConvGeometry g(problem);
-  const int64_t packed = CheckedMul(g.groups, PanelsOf(problem, g).packed_floats());
-  return CheckedAdd(Weights::WorkspaceBytes(problem.inputs[1], packed),
-                    g.is_padded() ? PaddedImage::Bytes(g) : 0);
-}
-
 double Cost(const Problem& problem) {
   const ConvGeometry g(problem);
   const Panels panels = PanelsOf(problem, g);
-  return g.groups * std::max(ProductCycles(g.out_pixels(), panels.depth(), panels.padded_columns(),
-                                           panels.kernels().lanes),
-                             StreamingCycles(panels.packed_floats()));
+  // A tile of one vector's width waits for its loads.
+  const double slowdown = panels[0].vectors == 1 ? 1.5 : 1;
+  return g.groups *
+         std::max(slowdown * ProductCycles(g.out_pixels(), panels.depth(), panels.padded_columns(),
+                                           panels.kernels().lanes * panels.kernels().depth_step),
+                  StreamingCycles(panels.packed_floats()));
 }
 
-// The product over an input of the given extents, in which every window lies inside.
-Gemm MakeGemm(const Problem& problem, const ConvGeometry& g, int64_t height, int64_t width,
-              int64_t pixel) {
+Gemm MakeGemm(const Problem& problem, const ConvGeometry& g,
+              const std::optional<PaddedImage>& padded) {
+  const int64_t height = padded ? padded->height() : g.y.input;
+  const int64_t width = padded ? padded->width() : g.x.input;
+  const int64_t pixel = padded ? g.in_channels : g.in_stride;
   std::vector<Segment> segments;
   for (int64_t ty = 0; ty < g.y.size; ++ty) {
     for (int64_t tx = 0; tx < g.x.size; ++tx) {
@@ -77,35 +66,31 @@ Gemm MakeGemm(const Problem& problem, const ConvGeometry& g, int64_t height, int
           threads};
 }
 
-Kernel Prepare(const Problem& problem) {
-  const ConvGeometry g(problem);
+Weights PackFilter(const Problem& problem, const ConvGeometry& g) {
   const Panels panels = PanelsOf(problem, g);
   const Operand& filter = problem.inputs[1];
-  Weights weights(problem, 1, StrCat("conv panels, groups ", g.groups),
-                  g.groups * panels.packed_floats(),
-                  [panels, groups = g.groups, offsets = FilterOffsets(filter),
-                   stride = filter.strides[0]](const float* source, float* packed) {
-                    for (int64_t group = 0; group < groups; ++group) {
-                      panels.Pack(source + group * panels.columns() * stride, offsets, stride,
-                                  packed + group * panels.packed_floats());
-                    }
-                  });
-  std::optional<PaddedImage> padded;
-  if (g.is_padded()) padded.emplace(problem, g);
-  Gemm gemm = padded ? MakeGemm(problem, g, padded->height(), padded->width(), g.in_channels)
-                     : MakeGemm(problem, g, g.y.input, g.x.input, g.in_stride);
+  return {problem, 1, StrCat("conv panels, groups ", g.groups), g.groups * panels.packed_floats(),
+          [panels, groups = g.groups, offsets = FilterOffsets(filter), stride = filter.strides[0]](
+              const float* source, float* packed) {
+            for (int64_t group = 0; group < groups; ++group) {
+              panels.Pack(source + group * panels.columns() * stride, offsets, stride,
+                          packed + group * panels.packed_floats());
+            }
+          }};
+}
 
-  return [groups = g.groups, depth = g.in_channels / g.groups, weights = std::move(weights), padded,
-          gemm = std::move(gemm)](const Args& args) {
-    const float* packed = weights.Get(args);
-    const float* input = args.input(0);
-    if (padded) input = padded->Fill(args.handle, input, weights.RestOfWorkspace(args));
+Kernel Prepare(const Problem& problem) {
+  return [product = ConvProduct(problem)](const Args& args) {
+    const Gemm& gemm = product.gemm;
+    const float* packed = product.weights.Get(args);
+    const float* left = product.Left(args);
+    const int64_t depth = product.g.in_channels / product.g.groups;
     const int64_t tasks = gemm.task_count();
-    args.handle.ParallelFor(groups * tasks, [&](int64_t task, int) {
+    args.handle.ParallelFor(product.g.groups * tasks, [&](int64_t task, int) {
       const int64_t group = task / tasks;
       const int64_t channel = group * gemm.panels().columns();
       gemm.RunTask(task % tasks,
-                   {input + group * depth, packed + group * gemm.panels().packed_floats(),
+                   {left + group * depth, packed + group * gemm.panels().packed_floats(),
                     Advanced(args.input(kBiasInput), channel),
                     Advanced(args.input(kResidualInput), channel), args.output() + channel});
     });
@@ -115,10 +100,10 @@ Kernel Prepare(const Problem& problem) {
 Algorithm GemmAlgorithm(std::string_view name, const char* (*decline)(const Problem&)) {
   return {.name = name,
           .decline = decline,
-          .input_layout = InputLayout,
+          .input_layout = ConvProduct::InputLayout,
           .output_layout = Layout::kChannelsLast,
           .in_place_inputs = 1 << kResidualInput,
-          .workspace = Workspace,
+          .workspace = ConvProduct::WorkspaceBytes,
           .cost = Cost,
           .prepare = Prepare};
 }
@@ -127,4 +112,29 @@ const Register<Conv> kGeneral(GemmAlgorithm("implicit_gemm", DeclineGeneral));
 const Register<Conv> kPointwise(GemmAlgorithm("gemm_1x1", DeclinePointwise));
 
 }  // namespace
+
+// The padded copy reads any strides, which spares the first layer a transposition.
+Layout ConvProduct::InputLayout(const Problem& problem, int input) {
+  return input == 0 && ConvGeometry(problem).is_padded() ? Layout::kAny
+                                                         : ConvInputLayout(problem, input);
+}
+
+int64_t ConvProduct::WorkspaceBytes(const Problem& problem) {
+  const ConvGeometry g(problem);
+  const int64_t packed = CheckedMul(g.groups, PanelsOf(problem, g).packed_floats());
+  return CheckedAdd(Weights::WorkspaceBytes(problem.inputs[1], packed),
+                    g.is_padded() ? PaddedImage::Bytes(g) : 0);
+}
+
+ConvProduct::ConvProduct(const Problem& problem)
+    : g(problem),
+      weights(PackFilter(problem, g)),
+      padded(g.is_padded() ? std::make_optional<PaddedImage>(problem, g) : std::nullopt),
+      gemm(MakeGemm(problem, g, padded)) {}
+
+const float* ConvProduct::Left(const Args& args) const {
+  return padded ? padded->Fill(args.handle, args.input(0), weights.RestOfWorkspace(args))
+                : args.input(0);
+}
+
 }  // namespace relite::cpu

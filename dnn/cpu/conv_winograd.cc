@@ -104,8 +104,10 @@ class Winograd {
     const double products =
         points_ * ProductCycles(tiles_, g_.in_channels, panels_.padded_columns(), lanes);
     // Each point of each vector is transformed, stored, and read back from L2.
-    constexpr double kCyclesPerPoint = 4;
-    const double transforms = kCyclesPerPoint * tiles_ * points_ * (in_row_ + out_row_) / lanes;
+    constexpr double kCyclesPerVector = 4;
+    constexpr double kCyclesPerPoint = 12;
+    const double transforms =
+        (kCyclesPerPoint + kCyclesPerVector * (in_row_ + out_row_) / lanes) * tiles_ * points_;
     return std::max(products, StreamingCycles(packed_floats())) + transforms;
   }
 

@@ -10,10 +10,12 @@ HWY_BEFORE_NAMESPACE();
 namespace relite::cpu::HWY_NAMESPACE {
 namespace {
 
-// Computes kWidth neighbouring outputs from `first_x` on, for all channels. With the window's
-// width and stride as constants, each input is loaded once for all the outputs that read it; a
-// kSize of 0 serves any window. Only a tile with kAtEdge may reach past the input or the output.
-template <int kSize, int kStride, int kWidth, bool kAtEdge>
+// Seven or eight sums hide the latency of an FMA. Seven divides the widths of most image networks.
+constexpr int kWidth = 7;
+
+// Computes kWidth neighbouring outputs from `first_x` on, for all channels. Only a tile with
+// kAtEdge may reach past the input or the output.
+template <bool kAtEdge>
 HWY_NOINLINE void RunTile(const DepthwiseShape& shape, const DepthwiseLine& line, int64_t first_x,
                           int64_t first_tap_y, int64_t end_tap_y) {
   const WindowAxis x = shape.x;
@@ -47,31 +49,13 @@ HWY_NOINLINE void RunTile(const DepthwiseShape& shape, const DepthwiseLine& line
     const float* row = corner + channel;
 #pragma nounroll
     for (int64_t tap_y = first_tap_y; tap_y < end_tap_y; ++tap_y, row += line_step) {
-      if constexpr (kSize > 0) {
-        Vec weights[kSize];
+      for (int64_t tap = 0; tap < x.size; ++tap, taps += kDepthwiseBlock) {
+        const Vec weight = hn::Load(kTag, taps);
 #pragma unroll
-        for (int tap = 0; tap < kSize; ++tap)
-          weights[tap] = hn::Load(kTag, taps + tap * kDepthwiseBlock);
-        taps += kSize * kDepthwiseBlock;
-#pragma unroll
-        for (int column = 0; column < (kWidth - 1) * kStride + kSize; ++column) {
-          if (!is_inside(column)) continue;
-          const Vec value = LoadUpTo(row + column * in_stride, count);
-#pragma unroll
-          for (int o = 0; o < kWidth; ++o) {
-            const int tap = column - o * kStride;
-            if (0 <= tap && tap < kSize) sums[o] = hn::MulAdd(value, weights[tap], sums[o]);
-          }
-        }
-      } else {
-        for (int64_t tap = 0; tap < x.size; ++tap, taps += kDepthwiseBlock) {
-          const Vec weight = hn::Load(kTag, taps);
-#pragma unroll
-          for (int o = 0; o < kWidth; ++o) {
-            const int64_t column = o * x.stride + tap * x.dilation;
-            if (is_inside(column))
-              sums[o] = hn::MulAdd(LoadUpTo(row + column * in_stride, count), weight, sums[o]);
-          }
+        for (int o = 0; o < kWidth; ++o) {
+          const int64_t column = o * x.stride + tap * x.dilation;
+          if (is_inside(column))
+            sums[o] = hn::MulAdd(LoadUpTo(row + column * in_stride, count), weight, sums[o]);
         }
       }
     }
@@ -92,11 +76,7 @@ HWY_NOINLINE void RunTile(const DepthwiseShape& shape, const DepthwiseLine& line
   shape.finish.Revisit(out, outputs, out_stride, shape.channels);
 }
 
-template <int kSize, int kStride>
 void RunLine(const DepthwiseShape& shape, const DepthwiseLine& line) {
-  // Seven or eight sums hide the latency of an FMA and leave registers for five weights. Seven
-  // divides the widths of most image networks.
-  constexpr int kWidth = 7;
   const WindowAxis& x = shape.x;
   const int64_t first_tap_y = shape.y.FirstTap(line.y);
   const int64_t end_tap_y = shape.y.EndTap(line.y);
@@ -104,17 +84,8 @@ void RunLine(const DepthwiseShape& shape, const DepthwiseLine& line) {
     const int64_t last = first + kWidth - 1;
     const bool inside =
         last < x.output && x.Position(first, 0) >= 0 && x.Position(last, x.size - 1) < x.input;
-    (inside ? RunTile<kSize, kStride, kWidth, false>
-            : RunTile<kSize, kStride, kWidth, true>)(shape, line, first, first_tap_y, end_tap_y);
+    (inside ? RunTile<false> : RunTile<true>)(shape, line, first, first_tap_y, end_tap_y);
   }
-}
-
-DepthwiseKernel Choose(const WindowAxis& x) {
-  if (x.dilation == 1 && x.stride <= 2) {
-    if (x.size == 3) return x.stride == 1 ? RunLine<3, 1> : RunLine<3, 2>;
-    if (x.size == 5) return x.stride == 1 ? RunLine<5, 1> : RunLine<5, 2>;
-  }
-  return RunLine<0, 0>;
 }
 
 }  // namespace
@@ -124,9 +95,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace relite::cpu {
 
-DepthwiseKernel DepthwiseKernelFor(Isa isa, const WindowAxis& x) {
-  return RELITE_FOR_ISA(isa, Choose)(x);
-}
+DepthwiseKernel DepthwiseKernelFor(Isa isa) { return RELITE_FOR_ISA(isa, RunLine); }
 
 }  // namespace relite::cpu
 #endif

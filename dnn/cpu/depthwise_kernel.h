@@ -1,4 +1,4 @@
-// One output line of a convolution in which each channel has a filter of its own.
+// One output line of a convolution in which each channel has a filter of its own, of any shape.
 #pragma once
 
 #include "dnn/cpu/finish.h"
@@ -27,6 +27,6 @@ struct DepthwiseLine {
 
 using DepthwiseKernel = void (*)(const DepthwiseShape&, const DepthwiseLine&);
 
-DepthwiseKernel DepthwiseKernelFor(Isa isa, const WindowAxis& x);
+DepthwiseKernel DepthwiseKernelFor(Isa isa);
 
 }  // namespace relite::cpu

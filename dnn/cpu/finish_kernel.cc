@@ -39,7 +39,7 @@ void Activate(const Activation& activation, float* tile, int64_t rows, int64_t r
         return hn::IfThenElse(hn::Lt(x, Splat(0)), hn::Mul(x, alpha), x);
       });
     case Kind::kSigmoid:
-      return map([](Vec x) HWY_ATTR { return Gated(Splat(1), x); });
+      return map([](Vec x) HWY_ATTR { return Sigmoid(x); });
     case Kind::kSilu:
       return map([](Vec x) HWY_ATTR { return Gated(x, x); });
     case Kind::kHardSigmoid:

@@ -6,6 +6,7 @@ namespace relite::cpu {
 namespace {
 
 constexpr int64_t kMostBlockRows = 256;
+constexpr int64_t kResidentBlockRows = 96;
 // A sum's rounding error grows with its length. Sums of 1,536 cost Whisper's encoder a factor of 3.
 constexpr int64_t kLongestSum = 512;
 constexpr int64_t kFloat = sizeof(float);
@@ -27,7 +28,8 @@ Gemm::Gemm(const Panels& panels, const RowGrid& rows, const std::vector<Segment>
 void Gemm::CutDepth(const std::vector<Segment>& segments) {
   // The block in use and the one being prefetched take a quarter of L2 together.
   const int64_t deepest = std::min(kL2Bytes / 8 / (panels_[0].width * kFloat), kLongestSum);
-  const int64_t target = CeilDiv(panels_.depth(), CeilDiv(panels_.depth(), deepest));
+  const int64_t target = RoundUp(CeilDiv(panels_.depth(), CeilDiv(panels_.depth(), deepest)),
+                                 panels_.kernels().depth_step);
   int64_t done = 0;
   for (Segment rest : segments) {
     while (rest.length > 0) {
@@ -53,7 +55,7 @@ void Gemm::CutTasks(int threads) {
   // Weights that stay in L2 meet a few rows at a time, so that the output is written in order.
   // Others are streamed once per block of rows, which is then as tall as can be.
   const bool resident = weight_bytes <= kL2Bytes / 4;
-  int64_t block_rows = resident ? 96 : 240;
+  int64_t block_rows = resident ? kResidentBlockRows : 240;
   // Each thread should read only its own part of the larger factor.
   panels_outermost_ = !resident && rows < panels_.columns() && panels_.count() >= threads;
   panel_groups_ = resident ? 1 : panels_.count();
@@ -92,26 +94,43 @@ void Gemm::RunTask(int64_t task, const Data& data) const {
   const int64_t first_row = units * row_block / row_blocks_ * row_unit_;
   const int64_t rows =
       std::min(units * (row_block + 1) / row_blocks_ * row_unit_, rows_.count()) - first_row;
+  RunBlock(first_row, rows, panels_.count() * group / panel_groups_,
+           panels_.count() * (group + 1) / panel_groups_, row_block == 0 || panel_groups_ > 1,
+           FromRow(first_row, data));
+}
+
+void Gemm::RunRows(int64_t first, int64_t count, const Data& data) const {
+  const int64_t units = CeilDiv(count, row_unit_);
+  const int64_t blocks = CeilDiv(units, kResidentBlockRows / row_unit_);
+  for (int64_t block = 0, row = 0; block < blocks; ++block) {
+    const int64_t end = std::min(units * (block + 1) / blocks * row_unit_, count);
+    RunBlock(first + row, end - row, 0, panels_.count(), false, FromRow(row, data));
+    row = end;
+  }
+}
+
+Gemm::Data Gemm::FromRow(int64_t row, Data data) const {
+  data.out += row * out_stride_;
+  if (data.residual != nullptr) data.residual += row * residual_stride_;
+  return data;
+}
+
+void Gemm::RunBlock(int64_t first_row, int64_t rows, int64_t first_panel, int64_t end_panel,
+                    bool is_streamed, const Data& data) const {
   std::array<const float*, kMostBlockRows> starts;
   FindRows(data.left, first_row, std::span(starts).first(rows));
 
-  const float* const packed_end = data.packed + panels_.packed_floats();
-  const bool is_streamed = row_block == 0 || panel_groups_ > 1;
-  const int64_t last_panel = panels_.count() * (group + 1) / panel_groups_;
-  for (int64_t index = panels_.count() * group / panel_groups_; index < last_panel; ++index) {
+  for (int64_t index = first_panel; index < end_panel; ++index) {
     const Panel panel = panels_[index];
-    float* const out = data.out + first_row * out_stride_ + panel.first_column;
+    float* const out = data.out + panel.first_column;
     const float* bias = data.bias != nullptr ? data.bias + panel.first_column : nullptr;
-    const float* residual = data.residual != nullptr
-                                ? data.residual + first_row * residual_stride_ + panel.first_column
-                                : nullptr;
+    const float* residual = data.residual != nullptr ? data.residual + panel.first_column : nullptr;
     for (const DepthBlock& block : depth_blocks_) {
       const bool is_first = block.first_depth == 0;
       const float* weights = data.packed + panel.offset + block.first_depth * panel.width;
-      // The weights that follow in memory are the next to be used.
+      // The weights that follow in memory are the next to be used, often by the next layer.
       const float* next = weights + block.depth * panel.width;
-      const int64_t ahead =
-          is_streamed ? std::min(block.depth * panel.width, packed_end - next) : 0;
+      const int64_t ahead = is_streamed ? block.depth * panel.width : 0;
       // Each later block sums from zero and is then added, which rounds less than one long sum.
       RunPanel(panels_.kernels(), panel, rows, block.depth, ahead * kFloat,
                {.rows = starts.data(),

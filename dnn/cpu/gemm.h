@@ -35,6 +35,8 @@ class Gemm {
   const Panels& panels() const { return panels_; }
   int64_t task_count() const { return row_blocks_ * panel_groups_; }
   void RunTask(int64_t task, const Data& data) const;
+  // Computes whole rows on this thread. Here `out` and `residual` are those of the first.
+  void RunRows(int64_t first, int64_t count, const Data& data) const;
 
  private:
   // A run of segments whose part of a panel stays in cache while all rows pass over it.
@@ -47,6 +49,9 @@ class Gemm {
 
   void CutDepth(const std::vector<Segment>& segments);
   void CutTasks(int threads);
+  void RunBlock(int64_t first_row, int64_t rows, int64_t first_panel, int64_t end_panel,
+                bool is_streamed, const Data& data) const;
+  Data FromRow(int64_t row, Data data) const;
   void FindRows(const float* left, int64_t first, std::span<const float*> starts) const;
 
   Panels panels_;

@@ -1,6 +1,7 @@
 #include "dnn/cpu/gemm_kernel.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -19,13 +20,25 @@ namespace {
 constexpr bool kHas32Registers = kVectorRegisters == 32;
 constexpr int kWidestPanel = kHas32Registers ? 4 : 2;
 constexpr int TallestTile(int vectors) {
-  return std::min(GemmKernels::kMostRows, (kHas32Registers ? 24 : 12) / vectors);
+  return std::min(GemmKernels::kMostRows, (kHas32Registers ? 25 : 12) / vectors);
 }
 
-template <int kRows, int kVectors>
+template <int kStep>
+HWY_INLINE Vec Broadcast(const float* values) {
+  if constexpr (kStep == 1) return Splat(*values);
+  double pair = 0;
+  std::memcpy(&pair, values, sizeof(pair));
+  return hn::BitCast(kTag, hn::Set(hn::Repartition<double, Tag>(), pair));
+}
+
+template <int kRows, int kVectors, int kStep>
 void RunTiles(Tiles& tiles) {
-  const int64_t last_lanes = tiles.columns - (kVectors - 1) * kLanes;
-  const auto lanes_of = [=](int v) { return v + 1 < kVectors ? kLanes : last_lanes; };
+  constexpr int kResults = (kVectors + kStep - 1) / kStep;  // The vectors of one row's results.
+  const int64_t last_lanes = tiles.columns - (kResults - 1) * kLanes;
+  const auto lanes_of = [=](int v) { return v + 1 < kResults ? kLanes : last_lanes; };
+  const auto bias_of = [&](int v) HWY_ATTR {
+    return tiles.bias != nullptr ? LoadUpTo(tiles.bias + v * kLanes, lanes_of(v)) : Splat(0);
+  };
   Vec sums[kRows][kVectors];
   // Every loop over the sums must unroll, or they would live in memory.
   const auto each_sum = [&](const auto& body) HWY_ATTR __attribute__((always_inline)) {
@@ -38,14 +51,20 @@ void RunTiles(Tiles& tiles) {
     }
   };
 
+  const auto each_result = [&](const auto& body) HWY_ATTR __attribute__((always_inline)) {
+    each_sum([&](Vec& sum, int r, int v) HWY_ATTR {
+      if (v < kResults) {
+        [[clang::always_inline]] body(sum, r, v);
+      }
+    });
+  };
+
   for (int64_t tile = 0; tile < tiles.count; ++tile) {
     each_sum([&](Vec& sum, int r, int v) HWY_ATTR {
-      sum = r > 0                   ? sums[0][v]
-            : tiles.bias != nullptr ? LoadUpTo(tiles.bias + v * kLanes, lanes_of(v))
-                                    : Splat(0);
+      sum = kStep > 1 ? Splat(0) : r > 0 ? sums[0][v] : bias_of(v);
     });
     if (tiles.residual != nullptr) {
-      each_sum([&](Vec&, int r, int v) HWY_ATTR {
+      each_result([&](Vec&, int r, int v) HWY_ATTR {
         __builtin_prefetch(tiles.residual + r * tiles.residual_stride + v * kLanes);
       });
     }
@@ -64,49 +83,72 @@ void RunTiles(Tiles& tiles) {
         Vec value;
         each_sum([&](Vec& sum, int r, int v) HWY_ATTR {
           if (r == 0) weights[v] = hn::Load(kTag, panel + v * kLanes);
-          if (v == 0) value = Splat(rows[r][k]);
+          if (v == 0) value = Broadcast<kStep>(rows[r] + k);
           sum = hn::MulAdd(value, weights[v], sum);
         });
         __builtin_prefetch(prefetch, 0, 2);
         prefetch += prefetch_step;
         panel += kVectors * kLanes;
-      } while (++k != end);
+      } while ((k += kStep) != end);
     }
     tiles.prefetch = prefetch;
     tiles.rows += kRows;
 
+    if constexpr (kStep == 2) {
+      each_result([&](Vec& sum, int r, int v) HWY_ATTR {
+        const int first = 2 * v;
+        const Vec low = sums[r][first];
+        const Vec high = sums[r][std::min(first + 1, kVectors - 1)];
+        sum = hn::Add(hn::Add(hn::ConcatEven(kTag, high, low), hn::ConcatOdd(kTag, high, low)),
+                      bias_of(v));
+      });
+    }
+
     if (const float* residual = tiles.residual) {
       const int64_t stride = tiles.residual_stride;
-      each_sum([&](Vec& sum, int r, int v) HWY_ATTR {
+      each_result([&](Vec& sum, int r, int v) HWY_ATTR {
         sum = hn::Add(sum, LoadUpTo(residual + r * stride + v * kLanes, lanes_of(v)));
       });
       tiles.residual += kRows * stride;
     }
     const Finish& finish = *tiles.finish;
     if (finish.clamps) {
-      each_sum([low = Splat(finish.low), high = Splat(finish.high)](Vec& sum, int, int)
-                   HWY_ATTR { sum = Clamp(sum, low, high); });
+      each_result([low = Splat(finish.low), high = Splat(finish.high)](Vec& sum, int, int)
+                      HWY_ATTR { sum = Clamp(sum, low, high); });
     }
     float* const out = tiles.out;
     const int64_t stride = tiles.out_stride;
-    each_sum([&](Vec& sum, int r, int v)
-                 HWY_ATTR { StoreUpTo(sum, out + r * stride + v * kLanes, lanes_of(v)); });
+    each_result([&](Vec& sum, int r, int v)
+                    HWY_ATTR { StoreUpTo(sum, out + r * stride + v * kLanes, lanes_of(v)); });
     finish.Revisit(out, kRows, stride, tiles.columns);
     tiles.out += kRows * stride;
   }
 }
 
-template <int kVectors, int... kHeights>
+template <int kVectors, int kStep, int... kHeights>
 constexpr void AddKernels(GemmKernels& all, std::integer_sequence<int, kHeights...>) {
   all.tallest_tile[kVectors - 1] = sizeof...(kHeights);
-  all.kernels[kVectors - 1] = {RunTiles<kHeights + 1, kVectors>...};
+  all.kernels[kVectors - 1] = {RunTiles<kHeights + 1, kVectors, kStep>...};
 }
 
-constexpr GemmKernels kKernels = []<int... kWidths>(std::integer_sequence<int, kWidths...>) {
-  GemmKernels all = {.lanes = kLanes, .widest_panel = kWidestPanel};
-  (AddKernels<kWidths + 1>(all, std::make_integer_sequence<int, TallestTile(kWidths + 1)>()), ...);
+template <int kStep, int... kWidths>
+constexpr GemmKernels MakeKernels(std::integer_sequence<int, kWidths...>) {
+  GemmKernels all = {
+      .lanes = kLanes / kStep, .depth_step = kStep, .widest_panel = std::max({kWidths...}) + 1};
+  (AddKernels<kWidths + 1, kStep>(all, std::make_integer_sequence<int, TallestTile(kWidths + 1)>()),
+   ...);
   return all;
-}(std::make_integer_sequence<int, kWidestPanel>());
+}
+
+constexpr GemmKernels kKernels = MakeKernels<1>(std::make_integer_sequence<int, kWidestPanel>());
+
+#if HWY_MAX_BYTES >= 64
+// Four paired vectors would be no better than two plain ones.
+constexpr GemmKernels kPairedKernels = MakeKernels<2>(std::integer_sequence<int, 0, 1, 2, 4>());
+constexpr const GemmKernels* kPaired = &kPairedKernels;
+#else
+constexpr const GemmKernels* kPaired = nullptr;
+#endif
 
 }  // namespace
 }  // namespace relite::cpu::HWY_NAMESPACE
@@ -116,6 +158,8 @@ HWY_AFTER_NAMESPACE();
 namespace relite::cpu {
 
 const GemmKernels& GemmKernels::For(Isa isa) { return RELITE_FOR_ISA(isa, kKernels); }
+
+const GemmKernels* GemmKernels::Paired(Isa isa) { return RELITE_FOR_ISA(isa, kPaired); }
 
 }  // namespace relite::cpu
 #endif

@@ -21,7 +21,7 @@ struct Tiles {
   int64_t count;
   const float* const* rows;
   std::span<const Segment> segments;
-  const float* panel;  // [depth][the panel's width], aligned.
+  const float* panel;  // [depth / depth_step][the panel's width][depth_step], aligned.
   int64_t columns;     // How many of the panel's are real.
 
   const float* bias;      // What the sums start from. May be null.
@@ -37,7 +37,7 @@ struct Tiles {
 };
 
 struct GemmKernels {
-  static constexpr int kMostVectors = 4;
+  static constexpr int kMostVectors = 5;
   static constexpr int kMostRows = 8;
 
   // Leaves `rows`, `residual`, `out` and `prefetch` ready for the next tiles.
@@ -45,7 +45,13 @@ struct GemmKernels {
 
   static const GemmKernels& For(Isa isa);
 
-  int64_t lanes;
+  // Kernels whose vectors hold two steps of depth for half as many columns, which wastes fewer
+  // lanes on a narrow factor. Every segment's length must be even. Null where vectors are short
+  // anyway.
+  static const GemmKernels* Paired(Isa isa);
+
+  int64_t lanes;  // The columns in a vector.
+  int64_t depth_step;
   int64_t widest_panel;  // In vectors.
   // By a panel's vectors minus one, and then by rows minus one.
   std::array<int64_t, kMostVectors> tallest_tile;

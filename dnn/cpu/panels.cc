@@ -4,8 +4,22 @@
 
 namespace relite::cpu {
 
-Panels::Panels(Isa isa, int64_t depth, int64_t columns)
-    : kernels_(&GemmKernels::For(isa)),
+namespace {
+
+const GemmKernels* KernelsFor(Isa isa, int64_t depth, int64_t columns, bool has_even_segments) {
+  constexpr int64_t kLeastDepth = 12;  // Which pays for adding up the pairs.
+  const GemmKernels* paired = GemmKernels::Paired(isa);
+  if (paired != nullptr && has_even_segments && depth >= kLeastDepth) {
+    const int64_t vectors = CeilDiv(columns, paired->lanes);
+    if (vectors <= paired->widest_panel && paired->tallest_tile[vectors - 1] > 0) return paired;
+  }
+  return &GemmKernels::For(isa);
+}
+
+}  // namespace
+
+Panels::Panels(Isa isa, int64_t depth, int64_t columns, bool has_even_segments)
+    : kernels_(KernelsFor(isa, depth, columns, has_even_segments)),
       depth_(depth),
       columns_(columns),
       vectors_(CeilDiv(columns, kernels_->lanes)),
@@ -25,6 +39,14 @@ void Panels::PackWith(const float* source, const OffsetOf& offset_of, int64_t co
       const int64_t last = std::min(first + kBlock, depth_);
       if (panel.columns < panel.width)
         std::fill(to + first * panel.width, to + last * panel.width, 0.0f);
+      if (kernels_->depth_step == 2) {
+        for (int64_t k = first; k < last; ++k) {
+          for (int64_t column = 0; column < panel.columns; ++column)
+            to[(k - k % 2) * panel.width + 2 * column + k % 2] =
+                from[offset_of(k) + column * column_stride];
+        }
+        continue;
+      }
       if (column_stride == 1) {
         for (int64_t k = first; k < last; ++k)
           std::copy_n(from + offset_of(k), panel.columns, to + k * panel.width);

@@ -18,7 +18,8 @@ struct Panel {
 
 class Panels {
  public:
-  Panels(Isa isa, int64_t depth, int64_t columns);
+  // With `has_even_segments`, a narrow factor gets the paired kernels.
+  Panels(Isa isa, int64_t depth, int64_t columns, bool has_even_segments = false);
 
   const GemmKernels& kernels() const { return *kernels_; }
   int64_t depth() const { return depth_; }

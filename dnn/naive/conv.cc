@@ -1,7 +1,9 @@
 #include "dnn/ops/conv.h"
 
 #include "dnn/naive/epilogue.h"
+#include "dnn/naive/evaluate.h"
 #include "dnn/naive/taps.h"
+#include "dnn/ops/conv_chain.h"
 #include "dnn/ops/conv_transpose.h"
 #include "dnn/ops/mask_conv.h"
 
@@ -48,6 +50,21 @@ std::vector<double> Convolve(const Conv& conv, const Call& call) {
 void RunConv(const Call& call) {
   const auto& conv = call.op.Get<Conv>();
   WriteWithEpilogue(call, Convolve(conv, call), 1, conv.activation);
+}
+
+void RunChain(const Call& call) {
+  const auto& chain = call.op.Get<ConvChain>();
+  std::vector<Operand> inputs;
+  for (int i = 0; i < call.inputs.size(); ++i) {
+    inputs.push_back(Operand::Absent());
+    if (!call.inputs.has(i)) continue;
+    inputs[i] = Operand::Of(Tensor(call.inputs[i].type()));
+    Store(call.Read<double>(i), inputs[i], inputs[i].value.data());
+  }
+  Operand x = inputs[0];
+  for (size_t i = 0; i < chain.links.size(); ++i)
+    x = Operand::Of(Evaluate(chain.links[i], chain.InputsOf(i, inputs, x)).front());
+  call.Write(Load<double>(x, x.value.data(), x.shape));
 }
 
 void RunMasked(const Call& call) {
@@ -103,6 +120,7 @@ void RunBackwardFilter(const Call& call) {
 const Register<MaskConv> kMasked(Reference<RunMasked>());
 const Register<MaskPropagate> kMaskPropagate(Reference<RunMaskPropagate>());
 const Register<ConvTranspose> kTransposed(Reference<RunTransposed>());
+const Register<ConvChain> kChain(Reference<RunChain>());
 const Register<Conv> kConv(Reference<RunConv>());
 const Register<ConvBackwardFilter> kBackwardFilter(Reference<RunBackwardFilter>());
 

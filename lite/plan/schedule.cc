@@ -1,5 +1,6 @@
 #include "lite/plan/schedule.h"
 
+#include "dnn/ops/conv_chain.h"
 #include "dnn/ops/slice.h"
 #include "lite/graph/epilogue.h"
 #include "lite/plan/mover.h"
@@ -9,11 +10,11 @@ namespace {
 
 // The order of the input that an output of this rank is best laid out like: the largest that is
 // not a constant.
-Dims LeadingOrder(const std::vector<Placed>& inputs, int rank) {
+Dims LeadingOrder(std::span<const Placed> inputs, int rank) {
   const Operand* leader = nullptr;
   const auto weight = [](const Operand& x) { return std::pair(!x.value, x.count()); };
   for (const Placed& input : inputs) {
-    const Operand& x = input.operand;
+    const Operand& x = *input.operand;
     if (x.present && x.rank() == rank && (leader == nullptr || weight(x) > weight(*leader)))
       leader = &x;
   }
@@ -44,52 +45,57 @@ class Scheduler {
         policy_(NodePolicy(options)),
         joins_in_place_(!options.reference && policy_.forced.empty()),
         placer_(program, shapes, ports, joins_in_place_, schedule_.regions),
-        mover_(handle, HelperPolicy(options), placer_, schedule_.tasks),
-        places_(program.graph->values.size()) {
-    schedule_.regions.reserve(program.constants.size() + program.computed_count);
-    schedule_.tasks.reserve(std::ranges::count(shapes.runs, true) +
-                            2 * (ports.inputs.size() + ports.outputs.size()));
+        mover_(handle, HelperPolicy(options), placer_, schedule_),
+        places_(program.slots.size(), kUnplaced) {
+    const size_t copies = 2 * (ports.inputs.size() + ports.outputs.size()) + shapes.runs.size() / 4;
+    schedule_.regions.reserve(program.constants.size() + shapes.runs.size() + copies);
+    schedule_.tasks.reserve(shapes.runs.size() + copies);
+    schedule_.operands.reserve(program.wires.size() + 2 * copies);
+    placed_.reserve(program.constants.size() + shapes.runs.size() + copies);
   }
 
   Schedule Run() && {
-    const Graph& graph = *program_.graph;
     FetchInputs();
-    for (size_t i = 0; i < graph.nodes.size(); ++i) {
-      if (!shapes_.runs[i]) continue;
-      const Node& node = graph.nodes[i];
-      mover_.set_node(&node);
-      InContext([&] { return node.Label(); }, [&] { AddNode(node); });
+    for (const Call* call : shapes_.runs) {
+      mover_.set_call(call);
+      InContext([&] { return call->node->Label(); }, [&] { AddCall(*call); });
     }
-    mover_.set_node(nullptr);
+    mover_.set_call(nullptr);
     DeliverOutputs();
     return std::move(schedule_);
   }
 
  private:
+  static constexpr int32_t kUnplaced = -1;
+
   // All the host's work comes before the first transfer, so that the device's is one segment.
   void FetchInputs() {
     const Graph& graph = *program_.graph;
-    std::vector<bool> read(graph.values.size());
-    for (size_t i = 0; i < graph.nodes.size(); ++i) {
-      for (const ValueId id : graph.nodes[i].inputs) {
-        if (shapes_.runs[i] && id != kNoValue) read[id] = true;
-      }
-    }
+    const std::vector<bool> read = uses_device_ ? ReadValues() : std::vector<bool>();
     std::vector<ValueId> uploads;
     for (size_t port = 0; port < graph.inputs.size(); ++port) {
       const ValueId id = graph.inputs[port].value;
       const Operand& input = shapes_[id];
       if (input.value) continue;
-      places_[id] = std::make_unique<Placed>(
-          input,
-          placer_.AddRegion(
-              {.kind = Region::Kind::kInput, .residence = ports_.inputs[port], .port = port}));
+      Put(id, {&input, placer_.AddRegion({.kind = Region::Kind::kInput,
+                                          .residence = ports_.inputs[port],
+                                          .port = port})});
       if (!uses_device_ || !read[id] || ports_.inputs[port].on_device || input.count() == 0)
         continue;
-      *places_[id] = mover_.Stage(*places_[id]);
+      Put(id, mover_.Stage(Place(id)));
       uploads.push_back(id);
     }
-    for (const ValueId id : uploads) *places_[id] = mover_.Suit(*places_[id], {.on_device = true});
+    for (const ValueId id : uploads) Put(id, mover_.Suit(Place(id), {.on_device = true}));
+  }
+
+  std::vector<bool> ReadValues() const {
+    std::vector<bool> read(places_.size());
+    for (const Call* call : shapes_.runs) {
+      for (const ValueId id : program_.InputsOf(*call)) {
+        if (id != kNoValue) read[id] = true;
+      }
+    }
+    return read;
   }
 
   // And all the host's work comes after the last.
@@ -108,44 +114,48 @@ class Scheduler {
     for (const auto& [value, output] : on_host) mover_.AddCopy(value, output);
   }
 
-  Placed Place(ValueId id) {
-    if (id == kNoValue) return {};
-    if (!places_[id]) {
-      const Operand& known = shapes_[id];
-      places_[id] = std::make_unique<Placed>(
-          known, placer_.AddRegion({.kind = Region::Kind::kConstant, .constant = known.value}));
-    }
-    return *places_[id];
+  void Put(ValueId id, const Placed& place) {
+    places_[id] = static_cast<int32_t>(placed_.size());
+    placed_.push_back(place);
   }
 
-  void AddNode(const Node& node) {
-    std::vector<Placed> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const ValueId id : node.inputs) inputs.push_back(Place(id));
-    std::vector<Operand> types;
-    shapes_.Collect(node.outputs, types);
-
-    std::vector<Placed> outputs;
-    bool has_kernel = false;
-    if (std::ranges::none_of(types, &Operand::count)) {
-      for (const Operand& type : types)
-        outputs.push_back(placer_.Fresh(type, RowMajorOrder(type.rank()), uses_device_));
-    } else if (node.op.is_view()) {
-      for (size_t i = 0; i < types.size(); ++i)
-        outputs.push_back(AddView(node, inputs, static_cast<int>(i)));
-    } else if (joins_in_place_ && node.op.As<Concat>()) {
-      outputs = {AddConcat(node, inputs)};
-    } else {
-      has_kernel = true;
-      outputs = HasBroadcastResidual(node.op, inputs)
-                    ? AddProductThenSum(node, inputs)
-                    : AddKernel(node, node.op, policy_, std::move(inputs), types, node.outputs);
+  Placed Place(ValueId id) {
+    if (id == kNoValue) return {};
+    if (places_[id] == kUnplaced) {
+      const Operand& known = shapes_[id];
+      Put(id,
+          {&known, placer_.AddRegion({.kind = Region::Kind::kConstant, .constant = &known.value})});
     }
-    // A task without an algorithm lets an observer see the node all the same.
-    if (!has_kernel) schedule_.tasks.push_back({&node, node.op, nullptr, {}, outputs});
+    return placed_[places_[id]];
+  }
+
+  void AddCall(const Call& call) {
+    const std::span<const ValueId> ids = program_.OutputsOf(call);
+    inputs_.clear();
+    outputs_.clear();
+    for (const ValueId id : program_.InputsOf(call)) inputs_.push_back(Place(id));
+
+    if (std::ranges::none_of(ids, [&](ValueId id) { return shapes_[id].count(); })) {
+      for (const ValueId id : ids) {
+        const Operand& type = shapes_[id];
+        outputs_.push_back(placer_.Fresh(type, RowMajorOrder(type.rank()), uses_device_));
+      }
+      mover_.AddIdleTask(outputs_);
+    } else if (call.op->is_view()) {
+      Collect(inputs_, given_);
+      for (size_t i = 0; i < ids.size(); ++i)
+        outputs_.push_back(AddView(*call.op, static_cast<int>(i), ids[i]));
+      mover_.AddIdleTask(outputs_);
+    } else if (joins_in_place_ && call.op->As<Concat>()) {
+      outputs_.push_back(AddConcat(*call.node));
+      mover_.AddIdleTask(outputs_);
+    } else if (call.op->As<ConvChain>()) {
+      AddChain(*call.node);
+    } else {
+      AddResult(*call.node, call.node->op, ids);
+    }
     schedule_.tasks.back().completes_node = true;
-    for (size_t i = 0; i < outputs.size(); ++i)
-      places_[node.outputs[i]] = std::make_unique<Placed>(std::move(outputs[i]));
+    for (size_t i = 0; i < ids.size(); ++i) Put(ids[i], outputs_[i]);
   }
 
   // Notes the node if it has to leave the device. A forced algorithm runs there or not at all.
@@ -164,84 +174,119 @@ class Scheduler {
         [&](const Algorithm& algorithm) { return Obstacle(algorithm, problem, policy).empty(); });
   }
 
-  std::vector<Placed> AddKernel(const Node& node, const Op& op, const Policy& policy,
-                                std::vector<Placed> inputs, const std::vector<Operand>& types,
-                                const std::vector<ValueId>& ids) {
-    const std::vector<Operand> given = OperandsOf(inputs);
-    const bool on_device = RunsOnDevice(node, op, policy, given, types);
-    const Problem problem = {op, given, types, mover_.HandleFor(on_device)};
+  // From `inputs_` to `outputs_`, which have the types in `types_`.
+  void AddKernel(const Node& node, const Op& op, const Policy& policy,
+                 std::span<const ValueId> ids) {
+    const Operands given = Collect(inputs_, given_);
+    const bool on_device = RunsOnDevice(node, op, policy, given, types_);
+    const Problem problem = {op, given, types_, mover_.HandleFor(on_device)};
     const Algorithm& algorithm = Select(problem, policy);
-    for (int i = 0; i < problem.inputs.size(); ++i) {
+    for (int i = 0; i < given.size(); ++i) {
       if (!given[i].present) continue;
-      inputs[i] = mover_.Suit(inputs[i],
-                              {on_device, algorithm.input_layout(problem, i), algorithm.alignment});
+      inputs_[i] = mover_.Suit(
+          inputs_[i], {on_device, algorithm.input_layout(problem, i), algorithm.alignment});
     }
     const Demand demand = {on_device,
                            options_.reference ? Layout::kRowMajor : algorithm.output_layout,
                            algorithm.alignment};
-    std::vector<Placed> outputs;
-    for (size_t i = 0; i < types.size(); ++i) {
-      const Dims order = OrderFor(demand.layout, LeadingOrder(inputs, types[i].rank()));
-      outputs.push_back(placer_.Home(ids[i], types[i], order, demand));
+    const bool follows_input = demand.layout == Layout::kAny || demand.layout == Layout::kCompact;
+    outputs_.clear();
+    for (size_t i = 0; i < types_.size(); ++i) {
+      const int rank = types_[i].rank();
+      const Dims order = follows_input ? LeadingOrder(inputs_, rank)
+                                       : OrderFor(demand.layout, RowMajorOrder(rank));
+      outputs_.push_back(placer_.Home(ids[i], types_[i], order, demand));
     }
-    mover_.AddTask(problem, algorithm, std::move(inputs), outputs);
-    return outputs;
+    mover_.AddTask(problem, algorithm, inputs_, outputs_);
   }
 
-  Placed AddView(const Node& node, const std::vector<Placed>& inputs, int output) {
-    const Placed& x = inputs[0];
-    const ValueId id = node.outputs[output];
+  Placed AddView(const Op& op, int output, ValueId id) {
+    const Placed& x = inputs_[0];
     const TensorType& type = shapes_[id];
-    if (const std::optional<View> view = node.op.ViewOf(OperandsOf(inputs), output, type.shape)) {
-      const Placed y = {
-          {type, view->strides}, x.region, x.offset + view->offset * SizeOf(type.dtype)};
+    if (const std::optional<View> view = op.ViewOf(given_, output, type.shape)) {
+      const Placed y = {&placer_.pool().Of(type, view->strides), x.region,
+                        x.offset + view->offset * SizeOf(type.dtype)};
       return options_.reference ? mover_.Suit(y, {false, Layout::kRowMajor}) : y;
     }
     // A reshape that has to move elements: copy them into the result, seen in the input's shape.
     // An image, as after a channel shuffle, stays channels-last if it can be seen that way.
     const auto seen_as_input = [&](const Dims& strides) {
-      return ReshapeStrides(type.shape, strides, x.operand.shape);
+      return ReshapeStrides(type.shape, strides, x.operand->shape);
     };
     const Dims channels_last = ChannelsLastOrder(type.rank());
     const bool is_image = type.rank() == 4 && placer_.RegionOf(x).channels_last &&
                           seen_as_input(CompactStrides(type.shape, channels_last));
     const Dims order = is_image ? channels_last : RowMajorOrder(type.rank());
     Placed y = placer_.Home(id, type, order, {uses_device_});
-    if (!seen_as_input(y.operand.strides)) y = placer_.Fresh(type, order, uses_device_);
-    mover_.AddCopy(x, {{x.operand.type(), *seen_as_input(y.operand.strides)}, y.region, y.offset});
+    if (!seen_as_input(y.operand->strides)) y = placer_.Fresh(type, order, uses_device_);
+    mover_.AddCopy(x, {&placer_.pool().Of(*x.operand, *seen_as_input(y.operand->strides)), y.region,
+                       y.offset});
     return y;
   }
 
-  Placed AddConcat(const Node& node, const std::vector<Placed>& inputs) {
-    const int rank = inputs[0].operand.rank();
-    const Placed whole = placer_.Joined(node, LeadingOrder(inputs, rank), uses_device_);
+  Placed AddConcat(const Node& node) {
+    const int rank = inputs_[0].operand->rank();
+    const Placed whole = placer_.Joined(node, LeadingOrder(inputs_, rank), uses_device_);
     int64_t first = 0;
-    for (const Placed& input : inputs) {
-      mover_.AddCopy(input, PartOf(node, whole, first, input.operand));
-      first += input.operand.shape[NormalizeAxis(node.op.Get<Concat>().axis, rank)];
+    for (const Placed& input : inputs_) {
+      mover_.AddCopy(input, placer_.PartOf(node, whole, first, *input.operand));
+      first += input.operand->shape[NormalizeAxis(node.op.Get<Concat>().axis, rank)];
     }
     return whole;
   }
 
-  static TensorType ProductType(const Op& op, const std::vector<Placed>& inputs) {
-    return op.Infer(std::array{inputs[0].operand, inputs[1].operand}).front();
+  TensorType ProductType(const Op& op) {
+    return op.Infer(Collect(std::span(inputs_).first(2), given_)).front();
   }
 
   // Algorithms take only a residual of the product's own shape.
-  static bool HasBroadcastResidual(const Op& op, const std::vector<Placed>& inputs) {
-    return IsProduct(op) && inputs.size() > kResidualInput &&
-           inputs[kResidualInput].operand.present &&
-           inputs[kResidualInput].operand.shape != ProductType(op, inputs).shape;
+  bool HasBroadcastResidual(const Op& op) {
+    return inputs_.size() > kResidualInput && inputs_[kResidualInput].operand->present &&
+           IsProduct(op) && inputs_[kResidualInput].operand->shape != ProductType(op).shape;
   }
 
-  std::vector<Placed> AddProductThenSum(const Node& node, std::vector<Placed> inputs) {
-    const Placed residual = inputs.back();
-    inputs.pop_back();
-    const Placed product = AddKernel(node, WithActivation(node.op, {}), policy_, inputs,
-                                     {Operand::Of(ProductType(node.op, inputs))}, {kNoValue})[0];
-    return AddKernel(node, Elemwise{Elemwise::Mode::kAdd, *ActivationOf(node.op)},
-                     HelperPolicy(options_), {product, residual}, {shapes_[node.outputs[0]]},
-                     node.outputs);
+  // Computes the node's outputs, `ids`, by `op`.
+  void AddResult(const Node& node, const Op& op, std::span<const ValueId> ids) {
+    if (HasBroadcastResidual(op)) return AddProductThenSum(node, op);
+    shapes_.Collect(ids, types_);
+    AddKernel(node, op, policy_, ids);
+  }
+
+  // A product that is not a value of the graph.
+  Placed AddInnerProduct(const Node& node, const Op& op) {
+    types_ = {Operand::Of(ProductType(op))};
+    AddKernel(node, op, policy_, {&kNoValue, 1});
+    return outputs_[0];
+  }
+
+  // The links run one by one unless a tuned algorithm takes them together.
+  void AddChain(const Node& node) {
+    Policy tuned = policy_;
+    tuned.forbidden |= kNaive;
+    shapes_.Collect(node.outputs, types_);
+    if (HasCandidate({node.op, Collect(inputs_, given_), types_, mover_.HandleFor(uses_device_)},
+                     tuned))
+      return AddKernel(node, node.op, tuned, node.outputs);
+    const auto& chain = node.op.Get<ConvChain>();
+    const std::vector<Placed> all = inputs_;
+    Placed x = all[0];
+    for (size_t link = 0;; ++link) {
+      const Op& op = schedule_.added_ops.emplace_front(chain.links[link]);
+      inputs_ = chain.InputsOf<Placed>(link, all, x, Place(kNoValue));
+      if (link + 1 == chain.links.size()) return AddResult(node, op, node.outputs);
+      x = AddInnerProduct(node, op);
+    }
+  }
+
+  void AddProductThenSum(const Node& node, const Op& op) {
+    const Placed residual = inputs_.back();
+    inputs_.pop_back();
+    const Placed product =
+        AddInnerProduct(node, schedule_.added_ops.emplace_front(WithActivation(op, {})));
+    inputs_ = {product, residual};
+    shapes_.Collect(node.outputs, types_);
+    const Elemwise sum = {Elemwise::Mode::kAdd, *ActivationOf(op)};
+    AddKernel(node, schedule_.added_ops.emplace_front(sum), HelperPolicy(options_), node.outputs);
   }
 
   const Program& program_;
@@ -254,7 +299,13 @@ class Scheduler {
   Schedule schedule_;
   Placer placer_;
   Mover mover_;
-  std::vector<std::unique_ptr<Placed>> places_;  // By value.
+  std::vector<int32_t> places_;  // By value: an index into `placed_`.
+  std::vector<Placed> placed_;
+  // Of the call at hand. They are members so that their memory serves every call.
+  std::vector<Placed> inputs_;
+  std::vector<Placed> outputs_;
+  std::vector<Operand> given_;
+  std::vector<Operand> types_;
 };
 
 }  // namespace
@@ -264,10 +315,10 @@ Schedule MakeSchedule(const Program& program, const Shapes& shapes, const Ports&
   return Scheduler(program, shapes, ports, handle, options).Run();
 }
 
-std::vector<Operand> OperandsOf(const std::vector<Placed>& list) {
-  std::vector<Operand> operands;
+Operands Collect(std::span<const Placed> list, std::vector<Operand>& operands) {
+  operands.clear();
   operands.reserve(list.size());
-  for (const Placed& placed : list) operands.push_back(placed.operand);
+  for (const Placed& placed : list) operands.push_back(*placed.operand);
   return operands;
 }
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "dnn/ops/conv.h"
+#include "dnn/ops/conv_chain.h"
 #include "dnn/ops/matmul.h"
 #include "test/dnn/case_parts.h"
 
@@ -111,9 +111,30 @@ std::vector<Case> ConvCases() {
   for (const int64_t size : {3, 5, 7}) {
     for (const int64_t stride : {1, 2}) {
       cases.push_back(make("depthwise with a lane tail", {Padded(size / 2, stride), 58, relu},
-                           {2, 58, 9, 45}, {58, 1, size, size}, {"depthwise"}));
+                           {2, 58, 9, 45}, {58, 1, size, size}, {"depthwise", "sweep"}));
+      for (int64_t height = 1; height <= 4; ++height) {
+        cases.push_back(make("every band height",
+                             {Padded(size / 2, stride), 16, AnyActivation(random)},
+                             {1, 16, height * stride, 3}, {16, 1, size, size}, {"sweep"}));
+      }
     }
   }
+  for (const int64_t stride : {1, 2}) {
+    for (const auto [in, out] : {std::pair{4, 4}, {2, 2}, {1, 2}, {3, 4}, {8, 8}, {16, 16}}) {
+      const std::string_view taker = out <= 4 ? "sweep" : "implicit_gemm";
+      cases.push_back(make("narrow groups", {Padded(1, stride), 19, AnyActivation(random)},
+                           {2, 19 * in, 11, 6}, {19 * out, in, 3, 3}, {taker}));
+    }
+  }
+  for (const int64_t out : {1, 8, 9, 16, 23, 24, 33, 40}) {
+    for (int64_t rows = 1; rows <= 9; ++rows) {
+      cases.push_back(make("narrow, with depth in pairs", {{}, 1, AnyActivation(random)},
+                           {1, 14, 1, rows}, {out, 14, 1, 1}, {"gemm_1x1"},
+                           {random.Flip(), random.Flip()}));
+    }
+  }
+  cases.push_back(
+      make("pairs in several depth blocks", {Padded(1)}, {1, 58, 5, 4}, {24, 58, 3, 3}, dense_3x3));
   Case planar =
       make("planar input", {Padded(1, 2)}, {1, 3, 40, 40}, {32, 3, 3, 3}, {"implicit_gemm"});
   planar.inputs[0].order = {0, 2, 3, 1};
@@ -128,12 +149,54 @@ std::vector<Case> ConvCases() {
   return cases;
 }
 
+// The images between the links are just large enough for three threads to run them in bands.
+std::vector<Case> ConvChainCases() {
+  Random random(3);
+  struct Link {
+    Conv conv;
+    Dims filter;
+  };
+  const auto make = [&](std::string purpose, const Dims& x, const std::vector<Link>& links,
+                        bool residual) {
+    ConvChain chain;
+    std::vector<Input> inputs = {{random.Floats(x)}};
+    Dims shape = x;
+    for (const auto& [conv, filter] : links) {
+      const Case alone = ProductCase(random, {}, conv, shape, filter, {}, {random.Flip()});
+      chain.links.push_back(conv);
+      inputs.insert(inputs.end(), {alone.inputs[1], alone.inputs[kBiasInput]});
+      shape = alone.inputs[kResidualInput].tensor.shape();
+    }
+    inputs.push_back(residual ? Input{random.Floats(shape)} : Input{});
+    return Case{std::move(purpose), chain, std::move(inputs), {"bands"}, 8};
+  };
+  const Activation silu = {Activation::Kind::kSilu};
+  const Activation clamp = {Activation::Kind::kClamp, 0, 6};
+  const Link expand = {{{}, 1, silu}, {50, 2, 1, 1}};
+  const Link project = {{}, {3, 50, 1, 1}};
+  const auto filter = [&](int64_t size, const Window& window) {
+    return Link{{window, 50, clamp}, {50, 1, size, size}};
+  };
+  return {
+      make("inverted residual", {2, 2, 67, 61}, {expand, filter(3, Padded(1)), project}, true),
+      make("strided, without a tail", {1, 2, 91, 88}, {expand, filter(5, Padded(2, 2))}, true),
+      make("without a head", {1, 50, 90, 89}, {filter(3, Padded(0)), project}, false),
+      make("small images", {90, 2, 10, 9}, {expand, filter(3, Padded(1, 2)), project}, false),
+      make("bands wholly in the padding", {1, 2, 8, 1000},
+           {expand, filter(3, {{2, 2}, {}, {11, 0}, {12, 1}})}, false),
+      make("first layer", {1, 1, 181, 177},
+           {{{Padded(1, 2)}, {50, 1, 3, 3}}, filter(3, Padded(1, 2)), project}, false),
+  };
+}
+
 std::vector<Case> MatMulCases() {
   Random random(2);
   std::vector<Case> cases = {
       ProductCase(random, "classifier", MatMul{.transpose_b = true}, {1, 1280}, {1000, 1280},
                   {"packed_gemm"}),
       ProductCase(random, "deep and transposed", MatMul{.transpose_a = true}, {2500, 9}, {2500, 70},
+                  {"packed_gemm"}),
+      ProductCase(random, "one deep row each", MatMul{}, {3, 1, 1303}, {3, 1303, 117},
                   {"packed_gemm"}),
       ProductCase(random, "many rows", MatMul{}, {3, 200, 33}, {33, 50}, {"packed_gemm"}),
   };
