@@ -3,6 +3,7 @@
 workspace(name = "relite")
 
 load("@bazel_tools//tools/osx:xcode_configure.bzl", "xcode_configure")
+load("//toolchain:aarch64_environment.bzl", "aarch64_environment")
 load("//toolchain:cuda_environment.bzl", "cuda_environment")
 load("//toolchain:environment.bzl", "environment")
 
@@ -17,5 +18,7 @@ xcode_configure("@bazel_tools//tools/osx:xcode_locator.m")
 environment(name = "env")
 
 cuda_environment(name = "cuda")
+
+aarch64_environment(name = "aarch64")
 
 register_toolchains("@env//:toolchain")

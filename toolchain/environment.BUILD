@@ -1,92 +1,20 @@
-load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
+load("@relite//toolchain:clang.bzl", "clang_toolchain")
 
 package(default_visibility = ["//visibility:public"])
 
 PREFIX = "%{prefix}"
-
-TRIPLE = "x86_64-conda-linux-gnu"
-
-# The packaged configuration would write the environment's path into every binary.
-NO_DEFAULT_CONFIG = ["--no-default-config"]
 
 exports_files([
     "prefix/include/dlpack/dlpack.h",
     "prefix/lib/libturbojpeg.so.0",
 ] + glob(["prefix/bin/*"]))
 
-cc_toolchain_config(
-    name = "config",
-    abi_libc_version = "2.28",
-    abi_version = "itanium",
-    builtin_sysroot = PREFIX + "/" + TRIPLE + "/sysroot",
-    compile_flags = NO_DEFAULT_CONFIG + [
-        "-isystem",
-        PREFIX + "/include",
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        "-Wno-missing-field-initializers",
-        "-fvisibility=hidden",
-        "-fno-math-errno",
-        "-ffunction-sections",
-        "-fdata-sections",
-    ],
-    compiler = "clang",
-    cpu = "k8",
-    cxx_builtin_include_directories = [PREFIX],
-    cxx_flags = [
-        "-std=c++20",
-        "-fvisibility-inlines-hidden",
-    ],
-    dbg_compile_flags = ["-g"],
-    host_system_name = TRIPLE,
-    link_flags = NO_DEFAULT_CONFIG + [
-        "-fuse-ld=lld",
-        "-pthread",
-        "-Wl,--gc-sections",
-        "-Wl,-z,relro,-z,now",
-    ],
-    link_libs = [
-        "-L" + PREFIX + "/lib",
-        "-lm",
-    ],
-    opt_compile_flags = [
-        "-O2",
-        "-DNDEBUG",
-    ],
-    target_libc = "glibc",
-    target_system_name = TRIPLE,
-    tool_paths = {
-        "ar": PREFIX + "/bin/" + TRIPLE + "-ar",
-        "cpp": PREFIX + "/bin/clang-cpp",
-        "gcc": PREFIX + "/bin/clang",
-        "ld": PREFIX + "/bin/ld.lld",
-        "llvm-cov": "/bin/false",  # The configuration wants one, and nothing measures coverage.
-        "nm": PREFIX + "/bin/nm",
-        "objcopy": PREFIX + "/bin/objcopy",
-        "objdump": PREFIX + "/bin/objdump",
-        "strip": PREFIX + "/bin/strip",
-    },
-    toolchain_identifier = "conda-clang",
-)
-
-filegroup(name = "no_files")
-
-cc_toolchain(
-    name = "clang",
-    all_files = ":no_files",
-    compiler_files = ":no_files",
-    dwp_files = ":no_files",
-    linker_files = ":no_files",
-    objcopy_files = ":no_files",
-    strip_files = ":no_files",
-    toolchain_config = ":config",
-)
-
-toolchain(
+clang_toolchain(
     name = "toolchain",
-    toolchain = ":clang",
-    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+    cpu = "x86_64",
+    link_libs = ["-L" + PREFIX + "/lib"],
+    prefix = PREFIX,
+    target_prefix = PREFIX,
 )
 
 # Headers come through the toolchain's include path; the targets below add defines and libraries.
