@@ -7,6 +7,7 @@
 #include <csignal>
 #include <thread>
 
+#include "dnn/core/cpu_quota.h"
 #include "dnn/core/dims.h"
 #include "dnn/core/float_mode.h"
 
@@ -180,7 +181,8 @@ int AvailableCpus() {
   const int count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                         ? CPU_COUNT(&allowed)
                         : static_cast<int>(std::thread::hardware_concurrency());
-  return std::clamp(count, 1, kMaxThreads);
+  static const int quota = CpuQuota().value_or(kMaxThreads);
+  return std::clamp(std::min(count, quota), 1, kMaxThreads);
 }
 
 ThreadPool::ThreadPool(std::function<void(int)> on_start)

@@ -11,7 +11,7 @@ namespace relite {
 
 inline constexpr int kMaxThreads = 1024;
 
-// The number of CPUs that this process may run on.
+// The number of CPUs that this process may run on, or its CPU quota if that is lower.
 int AvailableCpus();
 
 // A loop body by reference. It is called with a task and the index of the thread, and must not

@@ -6,8 +6,11 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
+#include "dnn/core/cpu_quota.h"
 #include "dnn/core/float_mode.h"
 #include "dnn/core/pack_cache.h"
 
@@ -92,6 +95,56 @@ TEST(PackCache, AChildForkedDuringAnotherThreadsPackingCanUseIt) {
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
+}
+
+// The quota of a machine that has only these files.
+std::optional<int> QuotaWith(const std::map<std::string, std::string>& files) {
+  const std::filesystem::path root = testing::TempDir() + "/machine";
+  std::filesystem::remove_all(root);
+  for (const auto& [name, text] : files) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  }
+  return CpuQuota(root);
+}
+
+TEST(CpuQuota, IsTheLowestOnTheWayUpInCgroupV2) {
+  const auto quota = [](const char* outer, const char* inner) {
+    return QuotaWith({{"proc/self/mountinfo",
+                       "22 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+                       "30 22 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"},
+                      {"proc/self/cgroup", "0::/outer/in:ner\n"},
+                      {"sys/fs/cgroup/outer/cpu.max", outer},
+                      {"sys/fs/cgroup/outer/in:ner/cpu.max", inner}});
+  };
+  EXPECT_EQ(quota("max 100000\n", "max 100000\n"), std::nullopt);
+  EXPECT_EQ(quota("max 100000\n", "250000 100000\n"), 3);
+  EXPECT_EQ(quota("200000 100000\n", "800000 100000\n"), 2);
+  EXPECT_EQ(quota("", "1000 100000\n"), 1);
+  EXPECT_EQ(quota("100000 0\n", "text"), std::nullopt);
+}
+
+TEST(CpuQuota, FollowsAContainersMountInCgroupV1) {
+  const auto quota = [](const std::string& group, const char* microseconds) {
+    return QuotaWith({{"proc/self/mountinfo",
+                       "31 22 0:27 /box /sys/set ro - cgroup cgroup rw,cpuset\n"
+                       "32 22 0:28 /box /sys/cpu ro - cgroup cgroup rw,cpu,cpuacct\n"},
+                      {"proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:" + group + "\n0::/\n"},
+                      {"sys/cpu/cpu.cfs_quota_us", microseconds},
+                      {"sys/cpu/cpu.cfs_period_us", "50000\n"}});
+  };
+  EXPECT_EQ(quota("/box", "200000\n"), 4);
+  EXPECT_EQ(quota("/box/job", "200000\n"), 4);
+  EXPECT_EQ(quota("/box", "-1\n"), std::nullopt);
+  EXPECT_EQ(quota("/boxes", "200000\n"), std::nullopt);
+}
+
+TEST(CpuQuota, IsAbsentWithoutProcOrSys) {
+  EXPECT_EQ(QuotaWith({}), std::nullopt);
+  EXPECT_EQ(
+      QuotaWith({{"proc/self/mountinfo", "30 22 0:26 / /sys/fs/cgroup rw - cgroup2 none rw\n"},
+                 {"proc/self/cgroup", "0::/\n"}}),
+      std::nullopt);
 }
 
 }  // namespace
