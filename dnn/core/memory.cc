@@ -1,16 +1,17 @@
 #include "dnn/core/memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
 #include "dnn/core/dims.h"
+#include "dnn/core/prefault.h"
 
 namespace relite {
 namespace {
 
 constexpr int64_t kPage = 4096;
-constexpr int64_t kHugePage = 2 << 20;
 
 // Weights and arenas are streamed whole on every run, which small pages make TLB-bound.
 Buffer MapHugePages(int64_t bytes) {
@@ -37,6 +38,13 @@ Buffer AllocateHost(int64_t bytes) {
   }
   if (!buffer) Fail(ErrorCode::kOutOfMemory, "cannot allocate ", bytes, " bytes");
   return buffer;
+}
+
+void DiscardPages(std::byte* start, int64_t bytes) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const auto address = reinterpret_cast<intptr_t>(start);
+  const int64_t skipped = RoundUp(address, page) - address;
+  if (bytes > skipped) madvise(start + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
 }
 
 }  // namespace relite

@@ -15,4 +15,7 @@ using Buffer = std::shared_ptr<std::byte>;
 // Uninitialized, aligned to kAlignment, and never null. Throws kOutOfMemory.
 Buffer AllocateHost(int64_t bytes);
 
+// Gives the whole pages within a part of such memory back to the system. Their contents are lost.
+void DiscardPages(std::byte* start, int64_t bytes);
+
 }  // namespace relite

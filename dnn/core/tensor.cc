@@ -49,6 +49,14 @@ Tensor::Tensor(const TensorType& type) : type_(type) {
   storage_ = AllocateHost(type.bytes());
 }
 
+Tensor Tensor::Over(const TensorType& type, Buffer storage) {
+  RequireConcrete(type);
+  Tensor tensor;
+  tensor.type_ = type;
+  tensor.storage_ = std::move(storage);
+  return tensor;
+}
+
 Tensor Tensor::FromBytes(const TensorType& type, std::span<const std::byte> bytes) {
   RequireConcrete(type);
   Require(std::ssize(bytes) == type.bytes(), "a ", type, " tensor takes ", type.bytes(),

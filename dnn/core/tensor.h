@@ -39,6 +39,8 @@ class Tensor {
   Tensor() = default;  // No tensor; converts to false.
   // Leaves the elements uninitialized.
   explicit Tensor(const TensorType& type);
+  // Shares `storage`, which is aligned to kAlignment and holds the elements.
+  static Tensor Over(const TensorType& type, Buffer storage);
   // Copies `bytes`, which may be unaligned and must have exactly the type's size.
   static Tensor FromBytes(const TensorType& type, std::span<const std::byte> bytes);
   static Tensor FromInts(const Dims& shape, std::span<const int64_t> values);  // As int64.

@@ -26,9 +26,9 @@ class Weights {
       return;
     }
     packed_ = problem.handle.packs->Get(
-        constant, StrCat(format, " isa ", static_cast<int>(problem.handle.isa)),
-        CheckedMul(floats, sizeof(float)),
-        [&](std::byte* packed) { pack(constant.data<float>(), reinterpret_cast<float*>(packed)); });
+        constant, format, CheckedMul(floats, sizeof(float)),
+        [&](std::byte* packed) { pack(constant.data<float>(), reinterpret_cast<float*>(packed)); },
+        static_cast<int>(problem.handle.isa));
   }
 
   // Uses the start of the workspace.

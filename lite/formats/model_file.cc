@@ -55,6 +55,7 @@ ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options
 ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& options) {
   // Of the path as given: in a model cache, the link's target has no neighbours of the right name.
   const std::filesystem::path folder = path.parent_path();
+  const WeightsOnDisk on_disk;
   return InContext([&] { return Quoted(path.native()); },
                    [&] { return ReadAnyFormat(ReadFile(path).bytes, options, &folder); });
 }

@@ -6,11 +6,15 @@
 
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "dnn/core/error.h"
+#include "dnn/core/prefault.h"
 
 namespace relite {
 namespace {
+
+thread_local WeightFile* weight_file = nullptr;
 
 [[noreturn]] void FailWithErrno(std::string_view action) {
   Fail(ErrorCode::kIo, "cannot ", action, " the file: ", std::generic_category().message(errno));
@@ -50,8 +54,21 @@ int64_t InputFile::ReadAt(int64_t offset, std::span<std::byte> into) const {
 FileContents ReadFile(const std::filesystem::path& path) {
   const InputFile file(path);
   const Buffer storage = AllocateHost(file.size());
+  if (file.size() >= kHugePage) Prefault(storage.get(), file.size());
   // If the file shrinks, the format's reader will find it truncated.
   return {storage, Bytes(storage.get(), file.ReadAt(0, std::span(storage.get(), file.size())))};
+}
+
+WeightsOnDisk::WeightsOnDisk() : outer_(std::exchange(weight_file, &file_)) {}
+
+WeightsOnDisk::~WeightsOnDisk() { weight_file = outer_; }
+
+Tensor CopyWeights(const TensorType& type, Bytes bytes) {
+  return weight_file != nullptr ? weight_file->Keep(type, bytes) : Tensor::FromBytes(type, bytes);
+}
+
+Tensor KeepWeights(const Tensor& tensor) {
+  return weight_file != nullptr ? weight_file->Keep(tensor) : tensor;
 }
 
 }  // namespace relite

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "dnn/core/memory.h"
+#include "dnn/core/weight_file.h"
 #include "lite/formats/bytes.h"
 
 namespace relite {
@@ -36,5 +36,23 @@ struct FileContents {
 };
 
 FileContents ReadFile(const std::filesystem::path& path);
+
+// While one lives, the weights that its thread imports go into a WeightFile. It is only for a model
+// that is on a disk already: bytes that a caller has decrypted must not reach one.
+class WeightsOnDisk {
+ public:
+  WeightsOnDisk();
+  WeightsOnDisk(const WeightsOnDisk&) = delete;
+  ~WeightsOnDisk();
+
+ private:
+  WeightFile file_;
+  WeightFile* outer_;
+};
+
+// Tensor::FromBytes for a model's weights.
+Tensor CopyWeights(const TensorType& type, Bytes bytes);
+// The same for those that are in a tensor already.
+Tensor KeepWeights(const Tensor& tensor);
 
 }  // namespace relite

@@ -1,6 +1,7 @@
 #include "lite/formats/mge/tensors.h"
 
 #include "lite/formats/mge/source.h"
+#include "lite/formats/read_file.h"
 
 namespace relite::mge {
 
@@ -36,7 +37,7 @@ TensorType TypeOf(const StoredTensor& tensor) {
 Tensor ValueOf(const StoredTensor& tensor) {
   const TensorType type = TypeOf(tensor);
   Require(type.ranked, "a constant has no shape");
-  return Tensor::FromBytes(type, tensor.data);
+  return CopyWeights(type, tensor.data);
 }
 
 }  // namespace relite::mge

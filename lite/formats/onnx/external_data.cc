@@ -42,7 +42,7 @@ Tensor Read(const ExternalData& external, const TensorType& type) {
   if (file.ReadAt(offset, std::span(tensor.data(), length)) != length) {
     Fail(ErrorCode::kIo, "the file shrank while it was read");
   }
-  return tensor;
+  return KeepWeights(tensor);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "lite/formats/node_builder.h"
 #include "lite/formats/onnx/external_data.h"
+#include "lite/formats/read_file.h"
 
 namespace relite::onnx {
 namespace {
@@ -20,13 +21,13 @@ constexpr ElementType kElementTypes[] = {
 
 Tensor FromStored(const TensorType& type, Bytes data, int stride) {
   const int64_t size = SizeOf(type.dtype);
-  if (stride == 0 || stride == size) return Tensor::FromBytes(type, data);
+  if (stride == 0 || stride == size) return CopyWeights(type, data);
 
   // The low bytes of each widened element come first.
   const int64_t count = std::ssize(data) / stride;
   std::vector<std::byte> packed(count * size);
   for (int64_t i = 0; i < count; ++i) std::memcpy(&packed[i * size], &data[i * stride], size);
-  return Tensor::FromBytes(type, packed);
+  return CopyWeights(type, packed);
 }
 
 // Each value has either one row-major position, or a row of coordinates.

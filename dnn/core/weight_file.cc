@@ -1,0 +1,111 @@
+#include "dnn/core/weight_file.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+namespace relite {
+namespace {
+
+// Below this, the system calls and the mapping cost more than the memory is worth.
+constexpr int64_t kFewestBytes = 128 << 10;
+constexpr int64_t kLargestPage = 64 << 10;
+
+struct Unmap {
+  void operator()(std::byte* start) const { munmap(start, bytes); }
+  size_t bytes;
+};
+
+// Writing past the process's limit on file sizes would raise a signal.
+int64_t RoomIn(int descriptor) {
+  struct statfs disk = {};
+  rlimit limit = {};
+  if (fstatfs(descriptor, &disk) != 0 || getrlimit(RLIMIT_FSIZE, &limit) != 0) return 0;
+  if (disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC) return 0;  // Memory all the same.
+  return static_cast<int64_t>(std::min<uint64_t>(disk.f_bavail * disk.f_bsize / 4, limit.rlim_cur));
+}
+
+bool WriteAt(int descriptor, int64_t offset, std::span<const std::byte> bytes) {
+  // A longer write has the system look for large blocks of memory, which can take five times as
+  // long: see Prefault.
+  constexpr size_t kLongestWrite = 16 << 10;
+  while (!bytes.empty()) {
+    const ssize_t written =
+        pwrite(descriptor, bytes.data(), std::min(bytes.size(), kLongestWrite), offset);
+    if (written < 0 && errno == EINTR) continue;
+    if (written <= 0) return false;
+    bytes = bytes.subspan(written);
+    offset += written;
+  }
+  return true;
+}
+
+}  // namespace
+
+WeightFile::~WeightFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void WeightFile::Open() {
+  tried_to_open_ = true;
+  const char* chosen = secure_getenv("TMPDIR");
+  const std::vector<const char*> folders =
+      chosen != nullptr && *chosen != '\0' ? std::vector{chosen} : std::vector{"/var/tmp", "/tmp"};
+  for (const char* folder : folders) {
+    const int descriptor = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0) continue;
+    most_bytes_ = RoomIn(descriptor);
+    if (most_bytes_ > 0) {
+      descriptor_ = descriptor;
+      return;
+    }
+    close(descriptor);
+  }
+}
+
+// Null if the bytes are better off in memory.
+Buffer WeightFile::Append(std::span<const std::byte> bytes) {
+  if (std::ssize(bytes) < kFewestBytes) return nullptr;
+  if (!tried_to_open_) Open();
+  const int64_t offset = RoundUp(size_, kLargestPage);
+  if (std::ssize(bytes) > most_bytes_ - offset || !WriteAt(descriptor_, offset, bytes))
+    return nullptr;
+  size_ = offset + std::ssize(bytes);
+  void* start = mmap(nullptr, bytes.size(), PROT_READ, MAP_PRIVATE, descriptor_, offset);
+  if (start == MAP_FAILED) return nullptr;
+  return {static_cast<std::byte*>(start), Unmap{bytes.size()}};
+}
+
+Tensor WeightFile::Keep(const TensorType& type, std::span<const std::byte> bytes) {
+  Buffer mapped = type.bytes() == std::ssize(bytes) ? Append(bytes) : nullptr;
+  return mapped ? Tensor::Over(type, std::move(mapped)) : Tensor::FromBytes(type, bytes);
+}
+
+Tensor WeightFile::Keep(const Tensor& tensor) {
+  if (IsInWeightFile(tensor)) return tensor;
+  Buffer mapped = Append(std::span(tensor.data(), tensor.type().bytes()));
+  return mapped ? Tensor::Over(tensor.type(), std::move(mapped)) : tensor;
+}
+
+bool IsInWeightFile(const Tensor& tensor) {
+  return std::get_deleter<Unmap>(tensor.storage()) != nullptr;
+}
+
+void Evict(const Tensor& tensor) {
+  if (const Unmap* mapping = std::get_deleter<Unmap>(tensor.storage()))
+    madvise(tensor.data(), mapping->bytes, MADV_DONTNEED);
+}
+
+void Preload(const Tensor& tensor) {
+  constexpr int kPopulateForReading = 22;  // As in Prefault, by its number.
+  if (const Unmap* mapping = std::get_deleter<Unmap>(tensor.storage()))
+    madvise(tensor.data(), mapping->bytes, kPopulateForReading);
+}
+
+}  // namespace relite

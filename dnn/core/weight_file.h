@@ -1,0 +1,44 @@
+// Keeps weights readable without keeping them resident.
+//
+// Kernels read packs, but the reference, another algorithm or a device may want the originals
+// later, when the model's own file may be gone. So they lie in a mapped temporary file that has no
+// name, and whose pages the system can take back and read again.
+#pragma once
+
+#include <span>
+
+#include "dnn/core/tensor.h"
+
+namespace relite {
+
+// The file is made on first use, and lasts as long as any of its tensors.
+class WeightFile {
+ public:
+  WeightFile() = default;
+  WeightFile(const WeightFile&) = delete;
+  ~WeightFile();
+
+  // As Tensor::FromBytes, but the copy cannot be written to. It is in ordinary memory if it is
+  // small, or if there is no disk with room for it.
+  Tensor Keep(const TensorType& type, std::span<const std::byte> bytes);
+  // The tensor itself where the other would copy it to ordinary memory.
+  Tensor Keep(const Tensor& tensor);
+
+ private:
+  void Open();
+  Buffer Append(std::span<const std::byte> bytes);
+
+  bool tried_to_open_ = false;
+  int descriptor_ = -1;
+  int64_t size_ = 0;
+  int64_t most_bytes_ = 0;
+};
+
+bool IsInWeightFile(const Tensor& tensor);
+
+// Gives a tensor's pages back if it is in a WeightFile. It stays readable, on any thread.
+void Evict(const Tensor& tensor);
+// Brings all its pages in at once.
+void Preload(const Tensor& tensor);
+
+}  // namespace relite

@@ -1,0 +1,103 @@
+"""A loaded model keeps its own weights, and only once in memory."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import relite
+
+SIZE = 1024
+WEIGHT_BYTES = 4 * SIZE * SIZE
+
+
+@pytest.fixture
+def layer(onnx_file, rng):
+    """A product whose scale is folded into its weights, and each named value for an input."""
+    w = rng.standard_normal((SIZE, SIZE), np.float32)
+    scale = rng.standard_normal(SIZE, np.float32)
+    graph = "(float[N, K] x) => (float[N, M] y) { product = MatMul(x, w) y = Mul(product, scale) }"
+    x = rng.standard_normal((3, SIZE), np.float32)
+    return onnx_file(graph, w=w, scale=scale), x, {"product": x @ w, "y": x @ w * scale}
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """An empty folder on a disk, as TMPDIR."""
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    kind = subprocess.check_output(["stat", "--file-system", "--format=%T", folder], text=True)
+    if kind.strip() in ("tmpfs", "ramfs"):
+        pytest.skip("the temporary folder is in memory")
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_RDWR))
+    except OSError:
+        pytest.skip("the temporary folder cannot hold files without a name")
+    monkeypatch.setenv("TMPDIR", str(folder))
+    return folder
+
+
+def mapped_from(folder):
+    """The bytes that this process maps from files in the folder, and those that are resident."""
+    sizes = {"Size:": 0, "Rss:": 0}
+    is_ours = False
+    for line in Path("/proc/self/smaps").read_text().splitlines():
+        first, second, *_ = [*line.split(), ""]
+        if not first.endswith(":"):
+            is_ours = str(folder) in line
+        elif is_ours and first in sizes:
+            sizes[first] += 1024 * int(second)
+    return tuple(sizes.values())
+
+
+def assert_computes(model, x, expected):
+    # The product needs the weights as they were before folding.
+    for name in ["y", "product"]:
+        actual = model.run({"x": x}, outputs=[name])[name]
+        np.testing.assert_allclose(actual, expected[name], atol=1e-3)
+
+
+@pytest.mark.parametrize("folder", [None, "/no/such/folder"])
+@pytest.mark.parametrize("damage", ["truncate", "overwrite", "remove"])
+def test_the_file_is_not_needed_after_loading(layer, monkeypatch, damage, folder):
+    path, x, expected = layer
+    if folder:
+        monkeypatch.setenv("TMPDIR", folder)
+    model = relite.Model(path, threads=2)
+    if damage == "remove":
+        path.unlink()
+    else:
+        size = path.stat().st_size
+        with path.open("r+b") as file:
+            file.write(bytes(size))
+            file.truncate(size if damage == "overwrite" else 0)
+    assert_computes(model, x, expected)
+
+
+def test_packed_weights_do_not_stay_resident_twice(layer, scratch):
+    path, x, expected = layer
+    model = relite.Model(path)
+    assert_computes(model, x, expected)
+    assert mapped_from(scratch) == (2 * WEIGHT_BYTES, 0)
+    assert not list(scratch.iterdir())
+    del model
+    assert mapped_from(scratch) == (0, 0)
+
+
+def test_a_model_given_as_bytes_never_reaches_a_disk(layer, scratch):
+    path, x, expected = layer
+    model = relite.Model(path.read_bytes())
+    assert_computes(model, x, expected)
+    assert mapped_from(scratch) == (0, 0)
+
+
+def test_a_limit_on_file_sizes_is_respected(layer, scratch):
+    script = f"""
+import relite, resource, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+relite.Model({str(layer[0])!r})
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
