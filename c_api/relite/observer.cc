@@ -65,5 +65,15 @@ int64_t relite_step_output_id(const relite_step* step, size_t index) {
 }
 
 const char* relite_step_output_name(const relite_step* step, size_t index) {
-  return index < relite_step_output_count(step) ? step->seen.step.results[index].name : "";
+  return index < relite_step_output_count(step) ? step->seen.step.results[index].name.c_str() : "";
+}
+
+size_t relite_step_input_count(const relite_step* step) {
+  const Node* node = step != nullptr ? step->seen.step.node : nullptr;
+  return node != nullptr ? node->inputs.size() : 0;
+}
+
+int64_t relite_step_input_id(const relite_step* step, size_t index) {
+  if (index >= relite_step_input_count(step)) return kNoValue;
+  return step->seen.step.program->OriginalId(step->seen.step.node->inputs[index]);
 }

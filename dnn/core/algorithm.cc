@@ -1,6 +1,6 @@
 #include "dnn/core/algorithm.h"
 
-#include <map>
+#include <unordered_map>
 #include <vector>
 
 namespace relite {
@@ -8,7 +8,7 @@ namespace {
 
 // Written only while the library loads, and never destroyed.
 auto& Registry() {
-  static auto& registry = *new std::map<std::string_view, std::vector<Algorithm>>;
+  static auto& registry = *new std::unordered_map<std::string_view, std::vector<Algorithm>>;
   return registry;
 }
 

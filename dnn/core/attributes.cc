@@ -1,5 +1,7 @@
 #include "dnn/core/attributes.h"
 
+#include <fmt/format.h>
+
 namespace relite {
 
 void AttributeReader::Finish() const {
@@ -41,5 +43,7 @@ size_t AttributeReader::ReadChoice(const Attribute& attribute,
   Require(found != names.end(), "expected one of ", Join(names));
   return found - names.begin();
 }
+
+std::string AttributeWriter::Exactly(float value) { return fmt::format("{}", value); }
 
 }  // namespace relite

@@ -50,12 +50,16 @@ class AttributeReader {
   std::vector<std::string_view> known_;
 };
 
-// Lists the same fields as " name=value".
+// Lists the same fields as " name=value". Different values have different texts.
 struct AttributeWriter {
+  static std::string Exactly(float value);
+
   template <typename Field>
   void operator()(std::string_view name, const Field& field) {
     if constexpr (std::is_enum_v<Field>) {
       text += StrCat(" ", name, "=", EnumNames(field)[static_cast<size_t>(field)]);
+    } else if constexpr (std::is_same_v<Field, float>) {
+      text += StrCat(" ", name, "=", Exactly(field));
     } else {
       text += StrCat(" ", name, "=", field);
     }

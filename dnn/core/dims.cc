@@ -7,9 +7,14 @@ std::string ToString(const Dims& dims) { return StrCat("[", Join(dims), "]"); }
 int64_t ElementCount(const Dims& shape) {
   // Checked even when an extent is 0, so that no partial product of a valid shape overflows.
   int64_t count = 1;
-  for (const int64_t extent : shape) count = CheckedMul(count, std::max<int64_t>(extent, 1));
-  if (shape.contains(0)) return 0;
-  return shape.contains(kUnknown) ? kUnknown : count;
+  bool is_empty = false;
+  bool is_unknown = false;
+  for (const int64_t extent : shape) {
+    count = CheckedMul(count, std::max<int64_t>(extent, 1));
+    is_empty |= extent == 0;
+    is_unknown |= extent == kUnknown;
+  }
+  return is_empty ? 0 : is_unknown ? kUnknown : count;
 }
 
 int NormalizeAxis(int64_t axis, int rank) {

@@ -15,6 +15,42 @@ std::string AttributeNames(AlgorithmAttributes attributes) {
   return Join(names);
 }
 
+// Obstacle without the text, for planning, which asks about every node.
+bool IsUsable(const Algorithm& algorithm, const Problem& problem, const Policy& policy) {
+  const AlgorithmAttributes unwanted =
+      policy.forbidden | ((kTf32Arithmetic | kF16Arithmetic) & ~policy.reduced_precision);
+  return (policy.forced.empty() || algorithm.name == policy.forced) &&
+         !(policy.required & ~algorithm.attributes) && !(unwanted & algorithm.attributes) &&
+         std::ranges::find(policy.refused, &algorithm) == policy.refused.end() &&
+         algorithm.decline(problem) == nullptr &&
+         (policy.workspace_limit == Policy().workspace_limit ||
+          algorithm.workspace(problem) <= policy.workspace_limit);
+}
+
+// The first of Candidates, or null. A cost is asked for only where there is a rival.
+const Algorithm* Cheapest(const Problem& problem, const Policy& policy) {
+  const std::span<const Algorithm> all = AlgorithmsOf(problem.op.name(), problem.handle);
+  for (const AlgorithmAttributes kind : {AlgorithmAttributes{0}, kNaive}) {
+    const Algorithm* best = nullptr;
+    std::optional<double> lowest;
+    for (const Algorithm& algorithm : all) {
+      if ((algorithm.attributes & kNaive) != kind || !IsUsable(algorithm, problem, policy))
+        continue;
+      if (best == nullptr) {
+        best = &algorithm;
+        continue;
+      }
+      if (!lowest) lowest = best->cost(problem);
+      if (const double cost = algorithm.cost(problem); cost < *lowest) {
+        best = &algorithm;
+        lowest = cost;
+      }
+    }
+    if (best != nullptr) return best;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string Obstacle(const Algorithm& algorithm, const Problem& problem, const Policy& policy) {
@@ -52,7 +88,7 @@ std::vector<const Algorithm*> Candidates(const Problem& problem, const Policy& p
   // The list is sorted by name, so an algorithm's address breaks ties.
   std::vector<std::tuple<bool, double, const Algorithm*>> ranked;
   for (const Algorithm& algorithm : AlgorithmsOf(problem.op.name(), problem.handle)) {
-    if (!Obstacle(algorithm, problem, policy).empty()) continue;
+    if (!IsUsable(algorithm, problem, policy)) continue;
     ranked.emplace_back((algorithm.attributes & kNaive) != 0, algorithm.cost(problem), &algorithm);
   }
   std::ranges::sort(ranked);
@@ -63,12 +99,12 @@ std::vector<const Algorithm*> Candidates(const Problem& problem, const Policy& p
 }
 
 const Algorithm& Select(const Problem& problem, const Policy& policy) {
-  const std::vector<const Algorithm*> candidates = Candidates(problem, policy);
-  if (candidates.empty()) {
+  const Algorithm* cheapest = Cheapest(problem, policy);
+  if (cheapest == nullptr) {
     Fail(ErrorCode::kUnsupported, "no algorithm can run ", problem.op.name(), problem.inputs, ": ",
          Obstacles(problem, policy));
   }
-  return policy.tuner ? policy.tuner->Choose(problem, candidates) : *candidates.front();
+  return policy.tuner ? policy.tuner->Choose(problem, Candidates(problem, policy)) : *cheapest;
 }
 
 }  // namespace relite

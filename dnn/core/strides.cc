@@ -6,7 +6,7 @@
 namespace relite {
 
 bool HasLayout(const Dims& shape, const Dims& strides, Layout layout) {
-  if (shape.contains(0)) return true;
+  if (layout == Layout::kAny || shape.contains(0)) return true;
   switch (layout) {
     case Layout::kAny:
       return true;
@@ -73,7 +73,13 @@ Dims CompactStrides(const Dims& shape, const Dims& order) {
 }
 
 Dims RowMajorStrides(const Dims& shape) {
-  return CompactStrides(shape, RowMajorOrder(shape.size()));
+  Dims strides = shape;
+  int64_t stride = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride = CheckedMul(stride, std::max<int64_t>(shape[axis], 1));
+  }
+  return strides;
 }
 
 bool SameStrides(const Dims& shape, const Dims& a, const Dims& b) {

@@ -59,8 +59,7 @@ class Gaps {
 const std::vector<int>& ArenaRegionsOf(const Schedule& schedule, const Task& task,
                                        std::vector<int>& regions) {
   regions.assign(1, task.workspace);
-  for (const Placed& input : task.inputs) regions.push_back(input.region);
-  for (const Placed& output : task.outputs) regions.push_back(output.region);
+  for (const Placed& operand : schedule.OperandsOf(task)) regions.push_back(operand.region);
   std::erase_if(regions, [&](int region) {
     return region == kNoRegion || schedule.regions[region].kind != Region::Kind::kArena;
   });
@@ -69,18 +68,18 @@ const std::vector<int>& ArenaRegionsOf(const Schedule& schedule, const Task& tas
 
 // Whether the task's output may take the place of its inputs in `region`, element for element.
 bool MayOverwrite(const Schedule& schedule, const Task& task, int region) {
-  if (task.algorithm == nullptr || task.outputs.size() != 1) return false;
-  Placed moved = task.outputs[0];
+  if (task.algorithm == nullptr || task.output_count != 1) return false;
+  Placed moved = schedule.OutputsOf(task)[0];
   if (region == moved.region || region == task.workspace ||
       schedule.regions[region].bytes != schedule.regions[moved.region].bytes) {
     return false;
   }
   moved.region = region;
-  for (size_t i = 0; i < task.inputs.size(); ++i) {
-    const Placed& input = task.inputs[i];
+  for (size_t i = 0; i < task.input_count; ++i) {
+    const Placed& input = schedule.InputsOf(task)[i];
     if (input.region != region) continue;
     const bool allowed = i < 32 && (task.algorithm->in_place_inputs >> i & 1);
-    if (!allowed || input.operand.type() != moved.operand.type() || !SamePlace(input, moved))
+    if (!allowed || input.operand->type() != moved.operand->type() || !SamePlace(input, moved))
       return false;
   }
   return true;
@@ -116,7 +115,8 @@ ArenaLayout LayOutArena(const Schedule& schedule) {
     });
     for (const int region : regions) {
       if (live[region]) continue;
-      const bool in_place = overwritten != regions.end() && region == task.outputs[0].region;
+      const bool in_place =
+          overwritten != regions.end() && region == schedule.OutputsOf(task)[0].region;
       offsets[region] = in_place ? offsets[*overwritten] : gaps_of(region).Take(size_of(region));
       live[region] = true;
       if (in_place) live[*overwritten] = false;  // Outputs come last in the list.

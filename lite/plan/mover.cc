@@ -21,45 +21,59 @@ const Algorithm& TransferAlgorithm(bool to_device) {
   return to_device ? *upload : *download;
 }
 
+const Op& CopyOp() {
+  static const Op& copy = *new Op(Copy{});
+  return copy;
+}
+
 }  // namespace
 
-Mover::Mover(const Handle& handle, Policy copy_policy, Placer& placer, std::vector<Task>& tasks)
+Mover::Mover(const Handle& handle, Policy copy_policy, Placer& placer, Schedule& schedule)
     : handle_(handle),
       cpu_(handle.OnCpu()),
       copy_policy_(std::move(copy_policy)),
-      copy_(Copy{}),
       placer_(placer),
-      tasks_(tasks) {}
+      schedule_(schedule) {}
 
-void Mover::AddTask(const Problem& problem, const Algorithm& algorithm, std::vector<Placed> inputs,
-                    std::vector<Placed> outputs) {
-  Task task = {node_,
-               problem.op,
-               &algorithm,
-               std::move(inputs),
-               std::move(outputs),
-               problem.handle.device != nullptr};
-  if (const int64_t bytes = algorithm.workspace(problem)) {
-    task.workspace = placer_.AddRegion({.residence = {task.on_device}, .bytes = bytes});
-  }
-  tasks_.push_back(std::move(task));
+Task& Mover::AppendTask(const Op& op, std::span<const Placed> inputs,
+                        std::span<const Placed> outputs) {
+  std::vector<Placed>& operands = schedule_.operands;
+  schedule_.tasks.push_back({.call = call_,
+                             .op = &op,
+                             .first_operand = static_cast<uint32_t>(operands.size()),
+                             .input_count = static_cast<uint32_t>(inputs.size()),
+                             .output_count = static_cast<uint32_t>(outputs.size())});
+  operands.insert(operands.end(), inputs.begin(), inputs.end());
+  operands.insert(operands.end(), outputs.begin(), outputs.end());
+  return schedule_.tasks.back();
 }
 
+void Mover::AddTask(const Problem& problem, const Algorithm& algorithm,
+                    std::span<const Placed> inputs, std::span<const Placed> outputs) {
+  Task& task = AppendTask(problem.op, inputs, outputs);
+  task.algorithm = &algorithm;
+  task.on_device = problem.handle.device != nullptr;
+  if (const int64_t bytes = algorithm.workspace(problem))
+    task.workspace = placer_.AddRegion({.residence = {task.on_device}, .bytes = bytes});
+}
+
+void Mover::AddIdleTask(std::span<const Placed> outputs) { AppendTask(*call_->op, {}, outputs); }
+
 void Mover::AddCopy(const Placed& from, const Placed& to) {
-  if (from.operand.count() == 0 || SamePlace(from, to)) return;
+  if (from.operand->count() == 0 || SamePlace(from, to)) return;
   AddLocalCopy(Suit(from, {placer_.IsOnDevice(to)}), to);
 }
 
 void Mover::AddLocalCopy(const Placed& from, const Placed& to) {
   const bool on_device = placer_.IsOnDevice(to);
-  const Problem problem = {copy_, {&from.operand, 1}, {&to.operand, 1}, HandleFor(on_device)};
-  AddTask(problem, Select(problem, on_device ? Policy() : copy_policy_), {from}, {to});
+  const Problem problem = {CopyOp(), {from.operand, 1}, {to.operand, 1}, HandleFor(on_device)};
+  AddTask(problem, Select(problem, on_device ? Policy() : copy_policy_), {&from, 1}, {&to, 1});
 }
 
 Placed Mover::Suit(const Placed& value, const Demand& demand) {
   if (placer_.Meets(value, demand)) return value;
-  if (value.operand.count() == 0)
-    return placer_.Fresh(value.operand, RowMajorOrder(value.operand.rank()), demand.on_device);
+  if (value.operand->count() == 0)
+    return placer_.Fresh(*value.operand, RowMajorOrder(value.operand->rank()), demand.on_device);
   if (const Placed* copy = FindCopy(value, demand)) return *copy;
 
   Placed copy;
@@ -79,13 +93,13 @@ Placed Mover::Stage(const Placed& value) {
   // The host's arena is pinned, and the caller's memory is not.
   const bool reachable =
       placer_.IsOnDevice(value) || placer_.RegionOf(value).kind == Region::Kind::kArena;
-  return reachable && value.operand.Has(Layout::kCompact) ? value
-                                                          : Rearrange(value, Layout::kCompact);
+  return reachable && value.operand->Has(Layout::kCompact) ? value
+                                                           : Rearrange(value, Layout::kCompact);
 }
 
 const Placed* Mover::FindCopy(const Placed& value, const Demand& demand) {
   for (const auto& [source, copy] : copies_[{value.region, value.offset}]) {
-    if (source.operand.shape == value.operand.shape && SamePlace(source, value) &&
+    if (source.operand->shape == value.operand->shape && SamePlace(source, value) &&
         placer_.Meets(copy, demand))
       return &copy;
   }
@@ -97,8 +111,8 @@ void Mover::Remember(const Placed& source, const Placed& copy) {
 }
 
 Placed Mover::Rearrange(const Placed& value, Layout layout) {
-  const Dims order = OrderFor(layout, OrderOf(value.operand.shape, value.operand.strides));
-  const Placed copy = placer_.Fresh(value.operand, order, placer_.IsOnDevice(value));
+  const Dims order = OrderFor(layout, OrderOf(value.operand->shape, value.operand->strides));
+  const Placed copy = placer_.Fresh(*value.operand, order, placer_.IsOnDevice(value));
   AddLocalCopy(value, copy);
   return copy;
 }
@@ -107,9 +121,9 @@ Placed Mover::Transfer(const Placed& value) {
   const Placed from = Stage(value);
   const bool to_device = !placer_.IsOnDevice(from);
   const Placed to =
-      placer_.Fresh(from.operand, OrderOf(from.operand.shape, from.operand.strides), to_device);
-  AddTask({copy_, {&from.operand, 1}, {&to.operand, 1}, handle_}, TransferAlgorithm(to_device),
-          {from}, {to});
+      placer_.Fresh(*from.operand, OrderOf(from.operand->shape, from.operand->strides), to_device);
+  AddTask({CopyOp(), {from.operand, 1}, {to.operand, 1}, handle_}, TransferAlgorithm(to_device),
+          {&from, 1}, {&to, 1});
   Remember(value, to);
   Remember(to, from);
   return to;
@@ -118,14 +132,14 @@ Placed Mover::Transfer(const Placed& value) {
 // A whole constant is rearranged once, on its way up. A view of one keeps its strides.
 Placed Mover::UploadedConstant(const Placed& value, Layout layout) {
   Region region = placer_.RegionOf(value);
-  const Dims& shape = region.constant.shape();
-  Placed uploaded = value;
-  if (value.operand.value)
-    uploaded.operand.strides = CompactStrides(shape, OrderFor(layout, RowMajorOrder(shape.size())));
-  region.constant_strides = value.operand.value ? uploaded.operand.strides : RowMajorStrides(shape);
+  const Dims& shape = region.constant->shape();
+  const bool is_whole = bool{value.operand->value};
+  Operand held = Operand::Of(*region.constant);
+  if (is_whole) held.strides = CompactStrides(shape, OrderFor(layout, RowMajorOrder(shape.size())));
+  const Operand& kept = placer_.pool().Keep(std::move(held));
+  region.constant_strides = &kept.strides;
   region.residence.on_device = true;
-  uploaded.region = placer_.AddRegion(std::move(region));
-  return uploaded;
+  return {is_whole ? &kept : value.operand, placer_.AddRegion(region), value.offset};
 }
 
 }  // namespace relite

@@ -10,15 +10,18 @@ namespace relite {
 class Mover {
  public:
   // `copy_policy` is for copies on the CPU.
-  Mover(const Handle& handle, Policy copy_policy, Placer& placer, std::vector<Task>& tasks);
+  Mover(const Handle& handle, Policy copy_policy, Placer& placer, Schedule& schedule);
 
   const Handle& HandleFor(bool on_device) const { return on_device ? handle_ : cpu_; }
 
-  // The tasks that follow belong to this node, or with null to none.
-  void set_node(const Node* node) { node_ = node; }
+  // The tasks that follow belong to this call, or with null to none.
+  void set_call(const Call* call) { call_ = call; }
 
-  void AddTask(const Problem& problem, const Algorithm& algorithm, std::vector<Placed> inputs,
-               std::vector<Placed> outputs);
+  // The problem's operator must outlive the schedule.
+  void AddTask(const Problem& problem, const Algorithm& algorithm, std::span<const Placed> inputs,
+               std::span<const Placed> outputs);
+  // A task without an algorithm lets an observer see the node all the same.
+  void AddIdleTask(std::span<const Placed> outputs);
 
   // Between any two places.
   void AddCopy(const Placed& from, const Placed& to);
@@ -30,6 +33,7 @@ class Mover {
   Placed Stage(const Placed& value);
 
  private:
+  Task& AppendTask(const Op& op, std::span<const Placed> inputs, std::span<const Placed> outputs);
   const Placed* FindCopy(const Placed& value, const Demand& demand);
   void Remember(const Placed& source, const Placed& copy);
   void AddLocalCopy(const Placed& from, const Placed& to);
@@ -40,10 +44,9 @@ class Mover {
   const Handle& handle_;
   const Handle cpu_;
   const Policy copy_policy_;
-  const Op copy_;
   Placer& placer_;
-  std::vector<Task>& tasks_;
-  const Node* node_ = nullptr;
+  Schedule& schedule_;
+  const Call* call_ = nullptr;
   // By the source's region and offset: (source, copy).
   std::map<std::pair<int, int64_t>, std::vector<std::pair<Placed, Placed>>> copies_;
 };

@@ -32,9 +32,8 @@ std::vector<std::vector<const Node*>> Group(const Program& program) {
 
   std::vector<std::vector<const Node*>> groups(1);
   std::vector<size_t> made_in(graph.values.size());  // The number of groups at the time, or 0.
-  for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (!program.needed_nodes[i]) continue;
-    const Node& node = graph.nodes[i];
+  for (const Call& call : program.calls) {
+    const Node& node = *call.node;
     bool waits = IsControl(node.op);
     for (size_t input = 0; input < node.inputs.size(); ++input) {
       const ValueId id = node.inputs[input];

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "lite/plan/shapes.h"
+#include "lite/plan/program.h"
 
 namespace relite {
 

@@ -23,14 +23,14 @@ Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
   for (size_t port = 0; port < program.outputs.size(); ++port) {
     const ValueId id = program.outputs[port];
     outputs_.push_back(
-        {{shapes[id].type(), ports.output_strides[port]},
+        {&pool().Of(shapes[id], ports.output_strides[port]),
          AddRegion(
              {.kind = Region::Kind::kOutput, .residence = ports.outputs[port], .port = port})});
     ports_.emplace(id, port);
   }
-  for (size_t i = 0; in_place_concat && i < shapes.runs.size(); ++i) {
-    const Node& node = program.graph->nodes[i];
-    if (!shapes.runs[i] || !node.op.As<Concat>()) continue;
+  for (const Call* call : shapes.runs) {
+    if (!in_place_concat || !call->op->As<Concat>()) continue;
+    const Node& node = *call->node;
     int64_t first = 0;
     for (const ValueId id : node.inputs) {
       parts_.emplace(id, Part{&node, first});
@@ -39,27 +39,27 @@ Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
   }
 }
 
-int Placer::AddRegion(Region region) {
-  regions_.push_back(std::move(region));
+int Placer::AddRegion(const Region& region) {
+  regions_.push_back(region);
   return static_cast<int>(regions_.size() - 1);
 }
 
 bool Placer::Meets(const Placed& value, const Demand& demand) const {
   const Residence& residence = RegionOf(value).residence;
   return residence.on_device == demand.on_device && residence.alignment >= demand.alignment &&
-         value.offset % demand.alignment == 0 && value.operand.Has(demand.layout);
+         value.offset % demand.alignment == 0 && value.operand->Has(demand.layout);
 }
 
 Placed Placer::Fresh(const TensorType& type, const Dims& order, bool on_device) {
   const bool channels_last = type.rank() > 2 && order == ChannelsLastOrder(type.rank());
   return {
-      {type, CompactStrides(type.shape, order)},
+      &pool().Of(type, CompactStrides(type.shape, order)),
       AddRegion({.residence = {on_device}, .bytes = type.bytes(), .channels_last = channels_last})};
 }
 
 Placed Placer::Home(ValueId id, const TensorType& type, const Dims& order, const Demand& demand) {
   const std::optional<Placed> destination = Destination(id, type, order, demand.on_device);
-  if (destination && Meets(*destination, demand) && HasOrder(destination->operand, order))
+  if (destination && Meets(*destination, demand) && HasOrder(*destination->operand, order))
     return *destination;
   return Fresh(type, order, demand.on_device);
 }
@@ -84,15 +84,16 @@ const Placed& Placer::Joined(const Node& concat, const Dims& order, bool on_devi
   return joined_[&concat] = Home(id, shapes_[id], order, {on_device});
 }
 
-Placed PartOf(const Node& concat, const Placed& whole, int64_t first, const TensorType& type) {
-  const Dims& strides = whole.operand.strides;
+Placed Placer::PartOf(const Node& concat, const Placed& whole, int64_t first,
+                      const TensorType& type) {
+  const Dims& strides = whole.operand->strides;
   const int64_t offset = first * strides[AxisOf(concat, type.rank())] * SizeOf(type.dtype);
-  return {{type, strides}, whole.region, whole.offset + offset};
+  return {&pool().Of(type, strides), whole.region, whole.offset + offset};
 }
 
 bool SamePlace(const Placed& a, const Placed& b) {
   return a.region == b.region && a.offset == b.offset &&
-         SameStrides(a.operand.shape, a.operand.strides, b.operand.strides);
+         SameStrides(a.operand->shape, a.operand->strides, b.operand->strides);
 }
 
 }  // namespace relite

@@ -21,7 +21,8 @@ class Placer {
   Placer(const Program& program, const Shapes& shapes, const Ports& ports, bool in_place_concat,
          std::vector<Region>& regions);
 
-  int AddRegion(Region region);
+  OperandPool& pool() const { return *shapes_.pool; }
+  int AddRegion(const Region& region);
   const Region& RegionOf(const Placed& value) const { return regions_[value.region]; }
   bool IsOnDevice(const Placed& value) const { return RegionOf(value).residence.on_device; }
   bool Meets(const Placed& value, const Demand& demand) const;
@@ -39,6 +40,9 @@ class Placer {
 
   // The place of a Concat's result, which the first call settles.
   const Placed& Joined(const Node& concat, const Dims& order, bool on_device);
+
+  // The part of a Concat's result that starts at `first` along its axis.
+  Placed PartOf(const Node& concat, const Placed& whole, int64_t first, const TensorType& type);
 
  private:
   // The first Concat that reads a value, and where along its axis.
@@ -59,9 +63,6 @@ class Placer {
   std::unordered_map<const Node*, Placed> joined_;
   int nesting_ = 0;
 };
-
-// The part of a Concat's result that starts at `first` along its axis.
-Placed PartOf(const Node& concat, const Placed& whole, int64_t first, const TensorType& type);
 
 // Whether two placements of one shape are the same elements.
 bool SamePlace(const Placed& a, const Placed& b);

@@ -1,5 +1,7 @@
 #include "lite/plan/plan.h"
 
+#include <atomic>
+#include <exception>
 #include <set>
 
 #include "dnn/naive/copy.h"
@@ -8,46 +10,45 @@
 namespace relite {
 namespace {
 
-Step Prepare(const Program& program, const Schedule& schedule, const Task& task,
-             const Handle& handle, size_t first_address) {
-  const std::vector<Operand> inputs = OperandsOf(task.inputs);
-  const std::vector<Operand> outputs = OperandsOf(task.outputs);
-  Step step = {.on_device = task.on_device,
-               .first_address = first_address,
-               .input_count = static_cast<int>(inputs.size()),
-               .node = task.node,
-               .op_name = task.op.name(),
-               .algorithm = task.algorithm};
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const ValueId id = task.completes_node ? task.node->outputs[i] : kNoValue;
-    step.results.push_back({program.OriginalId(id),
-                            id != kNoValue ? program.graph->values[id].name.c_str() : "",
-                            outputs[i].type(), outputs[i].strides,
-                            schedule.regions[task.outputs[i].region].residence.on_device});
-  }
-  if (task.algorithm == nullptr) return step;
-  step.flops = task.op.Flops(inputs, outputs);
+// `scratch` is memory that can serve many calls.
+void Prepare(const Schedule& schedule, const Task& task, const Handle& handle,
+             std::vector<Operand>& scratch, Step& step) {
+  if (task.algorithm == nullptr) return;
+  const Operands operands = Collect(schedule.OperandsOf(task), scratch);
+  const Problem problem = {*task.op,
+                           {operands.data(), task.input_count},
+                           {operands.data() + task.input_count, task.output_count},
+                           handle};
+  step.flops = problem.op.Flops(problem.inputs, problem.outputs);
   try {
-    step.kernel = task.algorithm->prepare({task.op, inputs, outputs, handle});
+    step.kernel = task.algorithm->prepare(problem);
   } catch (const Error& error) {
     FailInStep(step, error);
   }
-  return step;
+}
+
+// A model's first plan packs its weights, which is worth all threads.
+int ThreadsToPrepare(const Schedule& schedule, const Handle& handle) {
+  constexpr int64_t kFewestBytes = 1 << 20;
+  if (handle.threads == 1 || handle.device != nullptr || handle.packs->bytes() > 0) return 1;
+  int64_t bytes = 0;
+  for (const Region& region : schedule.regions)
+    bytes += region.constant != nullptr ? region.constant->type().bytes() : 0;
+  return bytes >= kFewestBytes ? handle.threads : 1;
 }
 
 // A device gets one copy in each layout, which all contexts of the model share.
-Buffer MemoryOfConstant(const Region& region, const Handle& handle) {
-  const Tensor& constant = region.constant;
-  if (!region.residence.on_device) return constant.storage();
+Buffer Uploaded(const Region& region, const Handle& handle) {
+  const Tensor& constant = *region.constant;
+  const Dims& strides = *region.constant_strides;
   const TensorType& type = constant.type();
-  const bool row_major = HasLayout(type.shape, region.constant_strides, Layout::kRowMajor);
-  const std::string format =
-      StrCat("on device ", handle.device->id, row_major ? Dims() : region.constant_strides);
+  const bool row_major = HasLayout(type.shape, strides, Layout::kRowMajor);
+  const std::string format = StrCat("on device ", handle.device->id, row_major ? Dims() : strides);
   return handle.packs->Keep(constant, format, type.bytes(), [&] {
     const Buffer arranged = row_major ? constant.storage() : AllocateHost(type.bytes());
     if (!row_major)
       naive::CopyStrided(type, constant.data(), RowMajorStrides(type.shape), arranged.get(),
-                         region.constant_strides);
+                         strides);
     Buffer uploaded = handle.device->allocate(type.bytes());
     handle.stream->upload(uploaded.get(), arranged.get(), type.bytes());
     handle.stream->Synchronize();
@@ -66,37 +67,87 @@ void FailInStep(const Step& step, const Error& error) {
 }
 
 Plan::Plan(const Program& program, const Shapes& shapes, const Ports& ports, const Handle& handle,
-           const PlanOptions& options) {
+           const PlanOptions& options)
+    : operands_(shapes.pool) {
   Schedule schedule = MakeSchedule(program, shapes, ports, handle, options);
+  cpu_nodes_ = std::move(schedule.cpu_nodes);
+  size_t result_count = 0;
+  for (const Task& task : schedule.tasks) result_count += task.output_count;
+  results_.reserve(result_count);  // The steps point into it.
+  steps_.reserve(schedule.tasks.size());
+  for (const Task& task : schedule.tasks) AddStep(program, schedule, task);
+
+  // Job 0 settles the addresses, and each of the others prepares a step.
+  const Handle cpu = handle.OnCpu();
+  const int threads = ThreadsToPrepare(schedule, handle);
+  std::vector<std::vector<Operand>> scratch(threads);
+  std::vector<std::exception_ptr> errors(1 + steps_.size());
+  std::atomic<int64_t> failed = std::ssize(errors);  // Jobs after a failed one are skipped.
+  const auto run_job = [&](int64_t job, int thread) {
+    if (job > failed.load(std::memory_order_relaxed)) return;
+    try {
+      if (job == 0) return SettleAddresses(schedule, handle);
+      const Task& task = schedule.tasks[job - 1];
+      Prepare(schedule, task, task.on_device ? handle : cpu, scratch[thread], steps_[job - 1]);
+    } catch (...) {
+      errors[job] = std::current_exception();
+      failed.store(job, std::memory_order_relaxed);
+    }
+  };
+  handle.pool->Run(std::ssize(errors), threads, TaskRef(run_job));
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+void Plan::SettleAddresses(const Schedule& schedule, const Handle& handle) {
   const ArenaLayout layout = LayOutArena(schedule);
   arena_bytes_ = {layout.host_bytes, layout.device_bytes};
-  cpu_nodes_ = std::move(schedule.cpu_nodes);
-
-  const Handle cpu = handle.OnCpu();
+  addresses_.reserve(schedule.operands.size() + schedule.tasks.size());
+  relocations_.reserve(schedule.operands.size());
   std::set<Base> seen_by_device;
-  steps_.reserve(schedule.tasks.size());
   for (const Task& task : schedule.tasks) {
-    steps_.push_back(
-        Prepare(program, schedule, task, task.on_device ? handle : cpu, addresses_.size()));
     const auto add_address = [&](int index, int64_t offset) {
-      addresses_.push_back(nullptr);
+      void*& address = addresses_.emplace_back();
       if (index == kNoRegion) return;
       const Region& region = schedule.regions[index];
       if (region.kind == Region::Kind::kConstant) {
-        addresses_.back() =
-            constants_.emplace_back(MemoryOfConstant(region, handle)).get() + offset;
+        address = offset + (region.residence.on_device
+                                ? uploaded_.emplace_back(Uploaded(region, handle)).get()
+                                : region.constant->data());
         return;
       }
       const Base base = {region.kind, region.residence.on_device, region.port};
       relocations_.push_back({addresses_.size() - 1, base, layout.offsets[index] + offset});
       if (task.on_device) seen_by_device.insert(base);
     };
-    for (const Placed& input : task.inputs) add_address(input.region, input.offset);
-    for (const Placed& output : task.outputs) add_address(output.region, output.offset);
+    for (const Placed& operand : schedule.OperandsOf(task))
+      add_address(operand.region, operand.offset);
     add_address(task.workspace, 0);
   }
   seen_by_device_.assign(seen_by_device.begin(), seen_by_device.end());
   device_bases_.resize(seen_by_device_.size());
+}
+
+void Plan::AddStep(const Program& program, const Schedule& schedule, const Task& task) {
+  static const std::string& no_name = *new std::string;
+  const std::span<const Placed> outputs = schedule.OutputsOf(task);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const ValueId id = task.completes_node ? program.OutputsOf(*task.call)[i] : kNoValue;
+    results_.push_back({program.OriginalId(id),
+                        schedule.regions[outputs[i].region].residence.on_device,
+                        id != kNoValue ? program.graph->values[id].name : no_name,
+                        *outputs[i].operand, outputs[i].operand->strides});
+  }
+  steps_.push_back(
+      {.on_device = task.on_device,
+       .first_address = task.first_operand + steps_.size(),  // Each has a workspace too.
+       .input_count = static_cast<int>(task.input_count),
+       .program = &program,
+       .node = task.call != nullptr ? task.call->node : nullptr,
+       .op_name = task.op->name(),
+       .algorithm = task.algorithm,
+       .results = std::span(results_).last(outputs.size())});
 }
 
 void Plan::Bind(const PerArena<std::byte*>& arenas, std::span<void* const> inputs,

@@ -11,10 +11,10 @@ namespace relite {
 struct Step {
   struct Result {
     ValueId id;  // In the model's graph; kNoValue for what the plan added or a subgraph made.
-    const char* name;
-    TensorType type;
-    Dims strides;
     bool on_device;
+    const std::string& name;
+    const TensorType& type;
+    const Dims& strides;
   };
 
   Kernel kernel;   // Empty for a view.
@@ -23,11 +23,12 @@ struct Step {
   size_t first_address;
   int input_count;
 
+  const Program* program;
   const Node* node;  // Null for fetching an input or delivering an output.
   std::string_view op_name;
   const Algorithm* algorithm;
   double flops;
-  std::vector<Result> results;
+  std::span<const Result> results;
 };
 
 // A device's algorithm has turned down a problem that it first accepted. A new plan can do without
@@ -57,9 +58,10 @@ struct PerArena {
 
 class Plan {
  public:
-  // The plan refers to the program's graph, which must outlive it.
+  // The plan refers to the program, which must outlive it.
   Plan(const Program& program, const Shapes& shapes, const Ports& ports, const Handle& handle,
        const PlanOptions& options);
+  Plan(Plan&&) = default;
 
   const PerArena<int64_t>& arena_bytes() const { return arena_bytes_; }
   const std::vector<Step>& steps() const { return steps_; }
@@ -94,13 +96,18 @@ class Plan {
     int64_t offset;
   };
 
+  void AddStep(const Program& program, const Schedule& schedule, const Task& task);
+  void SettleAddresses(const Schedule& schedule, const Handle& handle);
+
+  std::shared_ptr<const OperandPool> operands_;
+  std::vector<Step::Result> results_;
   std::vector<Step> steps_;
   std::vector<CpuNode> cpu_nodes_;
   std::vector<void*> addresses_;
   std::vector<Relocation> relocations_;
   std::vector<Base> seen_by_device_;
   std::vector<void*> device_bases_;
-  std::vector<Buffer> constants_;
+  std::vector<Buffer> uploaded_;
   PerArena<int64_t> arena_bytes_;
 };
 

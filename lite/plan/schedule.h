@@ -1,6 +1,7 @@
 // The second stage of planning: an algorithm for each node, and a place and strides for each value.
 #pragma once
 
+#include <forward_list>
 #include <string>
 #include <vector>
 
@@ -21,30 +22,31 @@ struct Region {
 
   Kind kind = Kind::kArena;
   Residence residence;
-  int64_t bytes = 0;           // For kArena.
-  size_t port = 0;             // For kInput and kOutput.
-  Tensor constant;             // For kConstant.
-  Dims constant_strides;       // How a device holds it.
-  bool channels_last = false;  // A hint for the copies made from it.
+  int64_t bytes = 0;                       // For kArena.
+  size_t port = 0;                         // For kInput and kOutput.
+  const Tensor* constant = nullptr;        // For kConstant.
+  const Dims* constant_strides = nullptr;  // How a device holds it.
+  bool channels_last = false;              // A hint for the copies made from it.
 };
 
 inline constexpr int kNoRegion = -1;
 
 struct Placed {
-  Operand operand = Operand::Absent();
+  const Operand* operand = &OperandPool::Absent();  // The program's or the pool's.
   int region = kNoRegion;
   int64_t offset = 0;  // In bytes, of the first element.
 };
 
 struct Task {
-  const Node* node;  // What the task is for; null for fetching an input or delivering an output.
-  Op op;
+  const Call* call;  // What the task is for; null for fetching an input or delivering an output.
+  const Op* op;
   const Algorithm* algorithm;  // Null if there is nothing to do, as for a view.
-  std::vector<Placed> inputs;
-  std::vector<Placed> outputs;
+  uint32_t first_operand;      // In Schedule::operands: the inputs, and then the outputs.
+  uint32_t input_count;
+  uint32_t output_count;
+  int workspace = kNoRegion;
   bool on_device = false;       // It is enqueued on the stream.
   bool completes_node = false;  // The outputs are the node's.
-  int workspace = kNoRegion;
 };
 
 // A node that runs on the CPU although there is a device.
@@ -57,8 +59,20 @@ struct CpuNode {
 };
 
 struct Schedule {
+  std::span<const Placed> OperandsOf(const Task& task) const {
+    return {operands.data() + task.first_operand, task.input_count + task.output_count};
+  }
+  std::span<const Placed> InputsOf(const Task& task) const {
+    return OperandsOf(task).first(task.input_count);
+  }
+  std::span<const Placed> OutputsOf(const Task& task) const {
+    return OperandsOf(task).last(task.output_count);
+  }
+
   std::vector<Region> regions;
   std::vector<Task> tasks;
+  std::vector<Placed> operands;
+  std::forward_list<Op> added_ops;  // Those of tasks that are not a node's own.
   std::vector<CpuNode> cpu_nodes;
 };
 
@@ -78,6 +92,7 @@ struct PlanOptions {
 Schedule MakeSchedule(const Program& program, const Shapes& shapes, const Ports& ports,
                       const Handle& handle, const PlanOptions& options);
 
-std::vector<Operand> OperandsOf(const std::vector<Placed>& list);
+// Fills `operands`, whose memory can serve many calls.
+Operands Collect(std::span<const Placed> list, std::vector<Operand>& operands);
 
 }  // namespace relite

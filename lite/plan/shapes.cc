@@ -5,78 +5,139 @@
 namespace relite {
 namespace {
 
-void InferNode(const Program& program, const Node& node, Operands inputs, Shapes& shapes) {
-  const std::vector<TensorType> types = node.op.Infer(inputs);
-  bool decides_shape = false;
-  bool small = true;
-  for (size_t i = 0; i < types.size(); ++i) {
-    const ValueId id = node.outputs[i];
-    if (!types[i].is_known())
-      Fail(ErrorCode::kUnsupported, "the shape of ", types[i], " cannot be known before the run");
-    // Rewrites relied on the type that was inferred at load.
-    Require(MayEqual(types[i], program.graph->type(id)), "the result is ", types[i],
-            ", but was expected to be ", program.graph->type(id));
-    decides_shape |= program.decides_shape[id];
-    small &= types[i].count() <= kSmallCount;
-  }
-  const bool evaluates = (decides_shape || small) && CanEvaluate(node.op, inputs);
-  const std::vector<Tensor> results =
-      evaluates ? naive::Evaluate(node.op, inputs, types) : std::vector<Tensor>();
-  for (size_t i = 0; i < types.size(); ++i)
-    shapes.Define(node.outputs[i], evaluates ? Operand::Of(results[i]) : Operand::Of(types[i]));
+uint64_t Mix(uint64_t hash, uint64_t next) {
+  return (hash ^ next ^ hash >> 29) * 0x9e3779b97f4a7c15;
 }
+
+class Inference {
+ public:
+  explicit Inference(const Program& program) : program_(program), shapes_(program) {}
+
+  Shapes Run(Operands inputs) && {
+    for (int i = 0; i < inputs.size(); ++i) {
+      const Operand& input = inputs[i];
+      shapes_.Define(program_.graph->inputs[i].value, input.value || !input.present
+                                                          ? shapes_.pool->Keep(input)
+                                                          : shapes_.pool->Of(input, input.strides));
+    }
+    for (const Call& call : program_.calls) {
+      const uint64_t hash = call.has_twin ? HashOf(call) : 0;
+      if (call.has_twin && RepeatTwin(call, hash)) continue;
+      const bool holds_for_twins =
+          InContext([&] { return call.node->Label(); }, [&] { return Infer(call); });
+      if (call.has_twin && holds_for_twins) inferred_.emplace(hash, &call);
+    }
+    ListRuns();
+    return std::move(shapes_);
+  }
+
+ private:
+  // Has one address for inputs that differ in nothing but the elements of a large constant.
+  const Operand* StandIn(ValueId id) const {
+    if (id == kNoValue || program_.slots[id] < 0) return &shapes_[id];
+    return &program_.constants[program_.stand_ins[program_.slots[id]]];
+  }
+
+  uint64_t HashOf(const Call& call) const {
+    auto hash = reinterpret_cast<uintptr_t>(call.op);
+    for (const ValueId id : program_.InputsOf(call))
+      hash = Mix(hash * 31, reinterpret_cast<uintptr_t>(StandIn(id)));
+    return hash;
+  }
+
+  // Takes the results of an earlier call with the same operator and inputs, if there is one.
+  bool RepeatTwin(const Call& call, uint64_t hash) {
+    const auto found = inferred_.find(hash);
+    if (found == inferred_.end()) return false;
+    const Call& twin = *found->second;
+    const auto same = [&](ValueId a, ValueId b) { return StandIn(a) == StandIn(b); };
+    if (twin.op != call.op ||
+        !std::ranges::equal(program_.InputsOf(twin), program_.InputsOf(call), same))
+      return false;
+    for (size_t i = 0; i < call.output_count; ++i)
+      shapes_.Define(program_.OutputsOf(call)[i], shapes_[program_.OutputsOf(twin)[i]]);
+    return true;
+  }
+
+  // Returns false if the results depend on the elements of a large constant.
+  bool Infer(const Call& call) {
+    const Op& op = *call.op;
+    const std::span<const ValueId> outputs = program_.OutputsOf(call);
+    shapes_.Collect(program_.InputsOf(call), inputs_);
+    const std::vector<TensorType> types = op.Infer(inputs_);
+    bool small = true;
+    for (size_t i = 0; i < types.size(); ++i) {
+      if (!types[i].is_known()) {
+        Fail(ErrorCode::kUnsupported, "the shape of ", types[i], " cannot be known before the run");
+      }
+      // Rewrites relied on the type that was inferred at load.
+      const TensorType& expected = program_.graph->type(outputs[i]);
+      Require(MayEqual(types[i], expected), "the result is ", types[i], ", but was expected to be ",
+              expected);
+      small &= types[i].count() <= kSmallCount;
+    }
+    const bool evaluates = (call.decides_shape || small) && CanEvaluate(op, inputs_);
+    const std::vector<Tensor> results =
+        evaluates ? naive::Evaluate(op, inputs_, types) : std::vector<Tensor>();
+    for (size_t i = 0; i < types.size(); ++i) {
+      shapes_.Define(outputs[i], evaluates
+                                     ? shapes_.pool->Keep(Operand::Of(results[i]))
+                                     : shapes_.pool->Of(types[i], RowMajorStrides(types[i].shape)));
+    }
+    for (int i = 0; i < std::ssize(inputs_); ++i) {
+      const bool is_read = evaluates || op.IsValueInput(i);
+      if (is_read && inputs_[i].value && inputs_[i].count() > kSmallCount) return false;
+    }
+    return true;
+  }
+
+  void ListRuns() {
+    std::vector<bool> read(program_.slots.size());
+    for (const ValueId id : program_.outputs) read[id] = true;
+    const auto is_awaited = [&](ValueId id) { return read[id] && !shapes_[id].value; };
+    shapes_.runs.reserve(program_.calls.size());
+    for (auto call = program_.calls.rbegin(); call != program_.calls.rend(); ++call) {
+      if (std::ranges::none_of(program_.OutputsOf(*call), is_awaited)) continue;
+      shapes_.runs.push_back(&*call);
+      for (const ValueId id : program_.InputsOf(*call)) {
+        if (id != kNoValue) read[id] = true;
+      }
+    }
+    std::ranges::reverse(shapes_.runs);
+  }
+
+  const Program& program_;
+  Shapes shapes_;
+  std::vector<Operand> inputs_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<uint64_t, const Call*> inferred_{&memory_};
+};
 
 }  // namespace
 
-Program::Program(std::shared_ptr<const Graph> given_graph, std::vector<ValueId> given_outputs)
-    : graph(std::move(given_graph)),
-      outputs(std::move(given_outputs)),
-      needed_nodes(NeededNodes(*graph, outputs)),
-      needed_values(graph->values.size()),
-      computed_count(graph->inputs.size()),
-      decides_shape(graph->values.size()) {
-  for (const ValueId id : outputs) needed_values[id] = true;
-  for (size_t i = graph->nodes.size(); i-- > 0;) {
-    if (!needed_nodes[i]) continue;
-    const Node& node = graph->nodes[i];
-    computed_count += node.outputs.size();
-    const bool inherits =
-        !node.op.reads_only_shapes() &&
-        std::ranges::any_of(node.outputs, [&](ValueId id) -> bool { return decides_shape[id]; });
-    for (size_t input = 0; input < node.inputs.size(); ++input) {
-      const ValueId id = node.inputs[input];
-      if (id == kNoValue) continue;
-      needed_values[id] = true;
-      if (inherits || node.op.IsValueInput(static_cast<int>(input))) decides_shape[id] = true;
-    }
-  }
-  for (size_t id = 0; id < needed_values.size(); ++id) {
-    const Tensor& constant = graph->values[id].constant;
-    const bool is_listed = needed_values[id] && constant;
-    slots.push_back(is_listed ? static_cast<int32_t>(constants.size()) : -1);
-    if (is_listed) constants.push_back(Operand::Of(constant));
-  }
+const Operand& OperandPool::Absent() {
+  static const Operand& absent = *new Operand(Operand::Absent());
+  return absent;
 }
 
-void Shapes::Collect(const std::vector<ValueId>& ids, std::vector<Operand>& operands) const {
+const Operand& OperandPool::Of(const TensorType& type, const Dims& strides) {
+  auto hash = static_cast<uint64_t>(type.dtype);
+  for (int axis = 0; axis < type.rank(); ++axis)
+    hash = Mix(Mix(hash, type.shape[axis]), strides[axis]);
+  for (auto at = by_hash_.find(hash); at != by_hash_.end() && at->first == hash; ++at) {
+    if (at->second->type() == type && at->second->strides == strides) return *at->second;
+  }
+  return *by_hash_.emplace(hash, &Keep({type, strides}))->second;
+}
+
+void Shapes::Collect(std::span<const ValueId> ids, std::vector<Operand>& operands) const {
   operands.clear();
-  for (const ValueId id : ids) operands.push_back(id == kNoValue ? Operand::Absent() : (*this)[id]);
+  operands.reserve(ids.size());
+  for (const ValueId id : ids) operands.push_back((*this)[id]);
 }
 
 Shapes InferShapes(const Program& program, Operands inputs) {
-  const Graph& graph = *program.graph;
-  Shapes shapes(program);
-  for (int i = 0; i < inputs.size(); ++i) shapes.Define(graph.inputs[i].value, inputs[i]);
-  std::vector<Operand> operands;
-  for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (!program.needed_nodes[i]) continue;
-    const Node& node = graph.nodes[i];
-    shapes.Collect(node.inputs, operands);
-    InContext([&] { return node.Label(); }, [&] { InferNode(program, node, operands, shapes); });
-  }
-  shapes.runs =
-      NeededNodes(graph, program.outputs, [&](ValueId id) { return bool{shapes[id].value}; });
-  return shapes;
+  return Inference(program).Run(inputs);
 }
 
 }  // namespace relite

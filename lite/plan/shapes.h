@@ -1,63 +1,52 @@
 // The first stage of planning: every value's shape, and the values that follow from shapes.
 #pragma once
 
+#include <forward_list>
 #include <memory>
+#include <memory_resource>
+#include <unordered_map>
 #include <vector>
 
-#include "lite/graph/graph.h"
+#include "lite/plan/program.h"
 
 namespace relite {
 
-// A graph and the values that runs of it deliver.
-struct Program {
-  Program(std::shared_ptr<const Graph> graph, std::vector<ValueId> outputs);
+// An Operand is large and a plan has few different ones, so planning passes pointers into this.
+class OperandPool {
+ public:
+  static const Operand& Absent();
 
-  std::shared_ptr<const Graph> graph;
-  std::vector<ValueId> outputs;
-  std::vector<bool> needed_nodes;
-  std::vector<bool> needed_values;
-  size_t computed_count = 0;       // The graph's inputs and the needed nodes' outputs.
-  std::vector<Operand> constants;  // The needed ones.
-  std::vector<int32_t> slots;      // By value: a constant's place in that list, and otherwise -1.
-  // Values whose elements decide a shape. Planning computes them, so those that are graph inputs
-  // are part of a plan's key.
-  std::vector<bool> decides_shape;
-  // By value, for a part of a model: its id in the model's graph, or kNoValue in a subgraph.
-  std::vector<ValueId> original_ids;
+  // One without a value. Equal ones have one address.
+  const Operand& Of(const TensorType& type, const Dims& strides);
+  const Operand& Keep(Operand operand) { return operands_.emplace_front(std::move(operand)); }
 
-  ValueId OriginalId(ValueId id) const {
-    return original_ids.empty() || id == kNoValue ? id : original_ids[id];
-  }
+ private:
+  std::pmr::monotonic_buffer_resource memory_{16 * sizeof(Operand)};
+  std::pmr::forward_list<Operand> operands_{&memory_};
+  std::pmr::unordered_multimap<uint64_t, const Operand*> by_hash_{&memory_};
 };
 
-// Refers to its program. Only what changes from plan to plan is stored here, since a decoder plans
-// on every call.
+// Refers to its program.
 class Shapes {
  public:
-  explicit Shapes(const Program& program) : program_(&program), slots_(program.slots) {
-    computed_.reserve(program.computed_count);
-  }
+  explicit Shapes(const Program& program) : program_(&program), computed_(program.slots.size()) {}
 
-  // Of a needed value or a graph input. One that has a `value` needs no step.
+  // Of a needed value, a graph input or kNoValue. One that has a `value` needs no step.
   const Operand& operator[](ValueId id) const {
-    const size_t slot = slots_[id];
-    const size_t constants = program_->constants.size();
-    return slot < constants ? program_->constants[slot] : computed_.at(slot - constants);
+    if (id == kNoValue) return OperandPool::Absent();
+    return computed_[id] != nullptr ? *computed_[id] : program_->constants[program_->slots[id]];
   }
-  void Define(ValueId id, Operand operand) {
-    slots_[id] = static_cast<int32_t>(program_->constants.size() + computed_.size());
-    computed_.push_back(std::move(operand));
-  }
+  // `operand` is the pool's.
+  void Define(ValueId id, const Operand& operand) { computed_[id] = &operand; }
   // Fills `operands`, whose memory can serve many calls.
-  void Collect(const std::vector<ValueId>& ids, std::vector<Operand>& operands) const;
+  void Collect(std::span<const ValueId> ids, std::vector<Operand>& operands) const;
 
-  std::vector<bool> runs;  // By node: whether it needs steps.
+  std::shared_ptr<OperandPool> pool = std::make_shared<OperandPool>();
+  std::vector<const Call*> runs;  // The calls that need steps, in order.
 
  private:
   const Program* program_;
-  std::vector<int32_t>
-      slots_;  // By value: a place in the program's constants and then `computed_`.
-  std::vector<Operand> computed_;
+  std::vector<const Operand*> computed_;  // By value.
 };
 
 // `inputs` has an entry for each graph input, with a value for those that decide a shape.

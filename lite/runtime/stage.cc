@@ -3,6 +3,8 @@
 #include "dnn/core/float_mode.h"
 #include "dnn/core/log.h"
 #include "dnn/core/tuner.h"
+#include "dnn/core/weight_file.h"
+#include "dnn/ops/slice.h"
 
 namespace relite {
 namespace {
@@ -16,6 +18,13 @@ void WarnOfCpuNodes(const std::vector<CpuNode>& nodes) {
       StrCat(nodes.size(), nodes.size() == 1 ? " node runs" : " nodes run",
              " on the CPU, between copies. The first is ", first.op, " ", Quoted(first.name), ": ",
              first.reason, ". `relite inspect --device cuda` lists them"));
+}
+
+// A run reads only some rows of an embedding table, so every new token would cost a page fault.
+void PreloadTables(const Program& program) {
+  for (const Call& call : program.calls) {
+    if (call.op->As<Gather>()) Preload(program.graph->constant(call.node->inputs[0]));
+  }
 }
 
 }  // namespace
@@ -97,8 +106,11 @@ Stage::CachedPlan& Stage::CurrentPlan() {
   } else {
     // An unfinished run may be using the plan that has to go.
     if (handle_.stream) handle_.stream->wait();
+    Prefetch(program_);
+    // First, so that the new plan gets memory that is in the cache.
+    if (plans_.size() == kMostPlans) plans_.pop_back();
     plans_.push_front(MakePlan());
-    if (plans_.size() > kMostPlans) plans_.pop_back();
+    if (plans_.size() == 1 && handle_.device == nullptr) PreloadTables(program_);
   }
   // Where an input's values are in the key, they can change without a call.
   plan_is_current_ = !inputs_.AnyDecidesShape(program_);

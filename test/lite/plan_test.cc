@@ -1,11 +1,14 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "dnn/ops/matmul.h"
 #include "dnn/ops/pool.h"
 #include "dnn/ops/reduce.h"
 #include "dnn/ops/reshape.h"
 #include "dnn/ops/slice.h"
 #include "test/lite/net.h"
+#include "test/support/compare.h"
 
 namespace relite::test {
 namespace {
@@ -66,6 +69,62 @@ TEST(Plan, ALongChainReusesItsMemory) {
                                      int64_t bytes) { return AllocateHost(arena_bytes = bytes); }}),
       "");
   EXPECT_EQ(arena_bytes, RoundUp(4000, kAlignment));
+}
+
+// The reference shares shape inference, so these compare with values worked out by hand.
+TEST(Plan, NodesShareResultsOnlyIfNothingThatMattersDiffers) {
+  Net net;
+  const ValueId x = net.Input({3, 40});
+  const ValueId y = net.Input({2, 50});
+  const auto extents = [&](ValueId of) { return net.Add(Shape{}, {of}); };
+  const auto table = [&](int64_t step) {
+    std::vector<int64_t> entries(100);
+    for (int64_t i = 0; i < 100; ++i) entries[i] = i * step;
+    return net.graph.AddConstant(Tensor::FromInts({100}, entries));
+  };
+  const auto plus = [&](int64_t n) { return net.Apply(Mode::kAdd, {extents(x), net.Ints({n})}); };
+  const auto clamped = [&](float most) {
+    return net.Activate(net.Add(Cast{DType::kF32}, {extents(x)}), {Kind::kClamp, 0, most});
+  };
+  const float just_above_five = std::nextafter(5.0f, 6.0f);
+  const std::pair<ValueId, Tensor> cases[] = {
+      {extents(x), Tensor::FromInts({3, 40})},
+      {extents(y), Tensor::FromInts({2, 50})},
+      {extents(x), Tensor::FromInts({3, 40})},
+      {plus(1), Tensor::FromInts({4, 41})},
+      {plus(2), Tensor::FromInts({5, 42})},
+      {net.Add(Gather{}, {table(2), extents(x)}), Tensor::FromInts({6, 80})},
+      {net.Add(Gather{}, {table(3), extents(x)}), Tensor::FromInts({9, 120})},
+      {clamped(5), Tensor::FromFloats({2}, std::array{3.0f, 5.0f})},
+      {clamped(just_above_five), Tensor::FromFloats({2}, std::array{3.0f, just_above_five})},
+      {extents(net.Add(Reshape{}, {x, net.Ints({-1, 4})})), Tensor::FromInts({30, 4})},
+      {extents(net.Add(Reshape{}, {x, net.Ints({-1, 5})})), Tensor::FromInts({24, 5})},
+      {extents(net.Add(Concat{0}, {x, x})), Tensor::FromInts({6, 40})},
+      {extents(net.Add(Concat{1}, {x, x})), Tensor::FromInts({3, 80})},
+  };
+  for (const auto& [id, expected] : cases) net.Output(id);
+  Context context(net.Load(), {});
+  const std::vector<Tensor> results = net.Run(context);
+  for (size_t i = 0; i < results.size(); ++i)
+    EXPECT_EQ(Difference(results[i], cases[i].second, 0), "") << "case " << i;
+}
+
+TEST(Plan, ThreadsPackEachWeightOnce) {
+  Net net;
+  ValueId x = net.Input({5, 256});
+  for (int layer = 0; layer < 6; ++layer) {
+    const ValueId shared = net.Floats({256, 256}, -0.1f, 0.1f);
+    x = net.Add(MatMul{}, {net.Add(MatMul{}, {x, shared}), shared});
+  }
+  net.Output(x);
+  const auto run = [&](int threads) {
+    const std::shared_ptr<const Model> model = net.Load();
+    Context context(model, {.threads = threads});
+    const Tensor result = net.Run(context)[0];
+    EXPECT_EQ(model->packs()->bytes(), 6 * 256 * 256 * 4);
+    return result;
+  };
+  EXPECT_EQ(Difference(run(3), run(1), 0), "");
 }
 
 TEST(Plan, RandomGraphsMatchTheReference) {
