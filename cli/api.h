@@ -16,6 +16,7 @@ struct Destroy {
   void operator()(relite_options* options) const { relite_options_destroy(options); }
   void operator()(relite_model* model) const { relite_model_destroy(model); }
   void operator()(relite_context* context) const { relite_context_destroy(context); }
+  void operator()(relite_test_cases* cases) const { relite_test_cases_destroy(cases); }
   void operator()(DLManagedTensorVersioned* tensor) const { relite_tensor_destroy(tensor); }
   void operator()(char* text) const { relite_string_destroy(text); }
 };

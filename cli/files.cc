@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 
 #include "cli/text.h"
@@ -42,6 +43,12 @@ std::string ReadFile(const std::string& path) {
   }
   if (std::ferror(file.get())) FailTo("read", path, errno);
   return contents;
+}
+
+void CreateFolder(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) Fail("cannot create the folder {}: {}", Quoted(path), error.message());
 }
 
 void WriteFileAtomically(const std::string& path, std::initializer_list<std::string_view> parts) {

@@ -1,19 +1,15 @@
-// The command line's grammar and exit codes.
+// The command line's grammar.
 #include <relite.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
-#include <cstdio>
-#include <new>
 
 #include "cli/commands.h"
+#include "cli/exit_status.h"
 #include "cli/text.h"
 
 namespace relite::cli {
 namespace {
-
-constexpr int kFailure = 1;
-constexpr int kUsageError = 2;
 
 std::string VersionText() {
   int32_t major = 0, minor = 0, patch = 0;
@@ -174,28 +170,11 @@ void Dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     Fail<UsageError>("{} (see --help)", Escaped(error.what()));
   }
-  if (std::fflush(stdout) != 0 || std::ferror(stdout)) Fail("cannot write to standard output");
-}
-
-int Report(const char* message, int status) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "relite: %s\n", message);
-  return status;
 }
 
 }  // namespace
 }  // namespace relite::cli
 
 int main(int argc, char** argv) {
-  namespace cli = relite::cli;
-  try {
-    cli::Dispatch(argc, argv);
-    return 0;
-  } catch (const cli::UsageError& error) {
-    return cli::Report(error.what(), cli::kUsageError);
-  } catch (const std::bad_alloc&) {
-    return cli::Report("out of memory", cli::kFailure);
-  } catch (const std::exception& error) {
-    return cli::Report(error.what(), cli::kFailure);
-  }
+  return relite::cli::ExitStatusOf("relite", [&] { relite::cli::Dispatch(argc, argv); });
 }

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/files.h"
 #include "cli/inputs.h"
 #include "cli/labels.h"
 #include "cli/npy.h"
@@ -46,10 +47,7 @@ void RequireLabelledOutput(const std::vector<Tensor>& outputs, const std::string
 
 void WriteOutputs(const Model& model, const std::vector<Tensor>& outputs,
                   const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) Fail("cannot create the folder {}: {}", Quoted(folder), error.message());
-
+  CreateFolder(folder);
   std::vector<std::string> names;
   for (const Port& port : model.outputs()) names.push_back(port.name);
   const std::vector<std::string> files = OutputFileNames(names);

@@ -2,7 +2,11 @@
 
 #include <charconv>
 #include <exception>
+#include <filesystem>
+#include <fstream>
 
+#include "c_api/lite/pack/pack.h"
+#include "cli/files.h"
 #include "cli/text.h"
 
 namespace relite::cli {
@@ -40,6 +44,30 @@ std::vector<Port> ListPorts(const relite_model* model, size_t count,
   return ports;
 }
 
+pack::Bytes AsBytes(std::string_view text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+
+// Whatever is wrong with the path is left for the library to report.
+bool HoldsPack(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string head(pack::kSignatureSize, '\0');
+  std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
+  return pack::IsPacked(AsBytes(head));
+}
+
+// The command line, not the pack's info, chooses the device, the threads and the shapes.
+Owned<relite_model> LoadPack(const std::string& path, relite_options* options) try {
+  const pack::Unpacked unpacked = pack::Unpack(AsBytes(ReadFile(path)));
+  ThrowIfFailed(relite_options_set_compressed_weights(
+      options, unpacked.info.has_compression.value_or(false)));
+  return Create<relite_model>(relite_model_load_memory, unpacked.model.data(),
+                              unpacked.model.size(), options);
+} catch (const std::runtime_error& error) {
+  Fail("{}: {}", Quoted(path), error.what());
+}
+
 }  // namespace
 
 Model::Model(const ModelArguments& arguments) {
@@ -51,7 +79,9 @@ Model::Model(const ModelArguments& arguments) {
   const std::string& cache = arguments.tuning_cache;
   ThrowIfFailed(relite_options_set_tuning(options.get(), arguments.tune,
                                           cache.empty() ? nullptr : cache.c_str()));
-  model_ = Create<relite_model>(relite_model_load_file, arguments.path.c_str(), options.get());
+  model_ = HoldsPack(arguments.path) ? LoadPack(arguments.path, options.get())
+                                     : Create<relite_model>(relite_model_load_file,
+                                                            arguments.path.c_str(), options.get());
   inputs_ = ListPorts(handle(), relite_model_input_count(handle()), relite_model_input);
   outputs_ = ListPorts(handle(), relite_model_output_count(handle()), relite_model_output);
 }

@@ -1,24 +1,15 @@
 // A model and its contexts, with exceptions for statuses.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <string>
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/stopwatch.h"
 #include "cli/tensor.h"
 
 namespace relite::cli {
-
-class Stopwatch {
- public:
-  double Seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 // An input or output as the model declares it.
 struct Port {

@@ -35,6 +35,7 @@ class Tensor {
   DLDataType dtype() const { return view().dtype; }
   Shape shape() const { return ShapeOf(view()); }
   size_t size() const;
+  char* data() const { return static_cast<char*>(view().data) + view().byte_offset; }
   std::string_view bytes() const { return {data(), size() * (dtype().bits / 8)}; }
 
   std::vector<double> Values() const;
@@ -42,8 +43,6 @@ class Tensor {
   void Assign(std::span<const double> values);
 
  private:
-  char* data() const { return static_cast<char*>(view().data) + view().byte_offset; }
-
   Owned<DLManagedTensorVersioned> managed_;
 };
 

@@ -21,8 +21,8 @@ std::string FormatErased(fmt::string_view format, fmt::format_args arguments) {
 
 // A failed write sets the stream's error flag, which main checks.
 void WriteLine(std::string_view line) {
-  std::fwrite(line.data(), 1, line.size(), stdout);
-  std::fputc('\n', stdout);
+  const std::string whole = std::string(line) + '\n';  // So that threads' lines do not mix.
+  std::fwrite(whole.data(), 1, whole.size(), stdout);
 }
 
 std::string Escaped(std::string_view text) {

@@ -7,7 +7,7 @@ import pytest
 
 
 class Command:
-    """dist/bin/relite, run in a test's own folder."""
+    """A program of dist/bin, run in a test's own folder."""
 
     def __init__(self, program, folder):
         self.program, self.folder = program, folder
@@ -34,13 +34,19 @@ class Command:
         """Returns the one line of the error, without the folder, whose name is the test's."""
         result = self.call(*arguments, **options)
         assert result.returncode == status, result.stderr
-        assert result.stderr.startswith("relite: ") and result.stderr.count("\n") == 1
+        assert result.stderr.startswith(f"{self.program.name}: ")
+        assert result.stderr.count("\n") == 1
         return result.stderr.replace(str(self.folder), "")
 
 
 @pytest.fixture
 def cli(dist, tmp_path):
     return Command(dist / "bin" / "relite", tmp_path)
+
+
+@pytest.fixture
+def load_and_run(dist, tmp_path):
+    return Command(dist / "bin" / "load_and_run", tmp_path)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux.*")
-BINARIES = ["bin/relite", "lib/librelite.so.1", "lib/libturbojpeg.so.0"]
+BINARIES = ["bin/relite", "bin/load_and_run", "lib/librelite.so.1", "lib/libturbojpeg.so.0"]
 BINARIES += ["lib/liblite_shared.so", "lib/liblite_shared_1_8.so"]
 PLUGIN = "lib/librelite_cuda.so"
 
