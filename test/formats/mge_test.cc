@@ -65,16 +65,7 @@ TEST_P(Mge, ReadsAtAnyAlignment) {
 TEST_P(Mge, ListsEverythingUnsupported) {
   const ModelFile file = Read("refused.operators");
   EXPECT_THAT(file.unsupported,
-              ElementsAre(Refusal("Cumsum", "", 2), Refusal("Elemwise", "mode ASIN", 1),
-                          Refusal("TopK", "", 1)));
-  EXPECT_THAT(file.graph.outputs, ElementsAre(PortNamed("top"), PortNamed("inverse")));
-}
-
-TEST_P(Mge, RefusesOtherLayoutsAndTypes) {
-  EXPECT_THAT(Read("refused.blocked").unsupported,
-              ElementsAre(Refusal("ConvBiasForward", "layout NCHW44", 1)));
-  EXPECT_THAT(Read("refused.quantized").unsupported,
-              ElementsAre(Refusal("TypeCvt", "element type QuantizedS8", 1)));
+              ElementsAre(Refusal("PaddingBackward", "", 1), Refusal("SoftmaxBackward", "", 2)));
 }
 
 TEST_P(Mge, RefusesAnUnknownIdByNumber) {

@@ -29,6 +29,7 @@ struct StoredTensor {
   std::string_view name;
   Dims shape;  // Empty if unknown: MegEngine has no rank 0.
   fb::ElementType type = fb::ElementType::Float32;
+  const fb::Quantization* quantization = nullptr;
   Bytes data;
 };
 
@@ -39,6 +40,7 @@ struct StoredOperator {
   fb::Param param_type = fb::Param::NONE;
   const void* param = nullptr;
   std::optional<fb::ElementType> output_type;
+  const fb::Quantization* output_quantization = nullptr;
   std::vector<StoredTensor> tensors;
   std::vector<VariableId> inputs;
   VariableId first_output = 0;

@@ -71,7 +71,7 @@ class GraphImporter {
     const std::string_view name =
         op.name.empty() ? dump_.variables[op.first_output + op.output_count - 1].name : op.name;
     census_.Attempt(type, name, [&] {
-      Source source(graph_, name, op, std::move(inputs));
+      Source source(graph_, name, dump_, op, std::move(inputs));
       const Outputs outputs = importer(source);
       source.RequireInputsRead();
       Define(op, outputs);

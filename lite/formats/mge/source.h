@@ -11,8 +11,12 @@ namespace relite::mge {
 
 class Source : public NodeBuilder {
  public:
-  Source(Graph& graph, std::string_view name, const StoredOperator& op, std::vector<ValueId> inputs)
-      : NodeBuilder(graph, name), op_(op), inputs_(std::move(inputs)) {}
+  Source(Graph& graph, std::string_view name, const Dump& dump, const StoredOperator& op,
+         std::vector<ValueId> inputs)
+      : NodeBuilder(graph, name), dump_(dump), op_(op), inputs_(std::move(inputs)) {}
+
+  // (major * 1000 + minor) * 100 + patch. Releases before 1.7 count in 8.x, so this does not sort.
+  uint32_t writer_version() const { return dump_.writer_version; }
 
   const StoredOperator& stored() const { return op_; }
   template <typename Table>
@@ -39,6 +43,7 @@ class Source : public NodeBuilder {
   }
 
  private:
+  const Dump& dump_;
   const StoredOperator& op_;
   std::vector<ValueId> inputs_;
   size_t inputs_read_ = 0;

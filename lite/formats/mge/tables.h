@@ -36,13 +36,17 @@ class Tables {
   template <typename Table>
   StoredTensor Tensor(const Table& table) {
     if (table.dtype() == nullptr) FailDamaged("a tensor has no element type");
-    return {Text(table.name()), Shape(table.shape()), table.dtype()->type()};
+    return {Text(table.name()), Shape(table.shape()), table.dtype()->type(),
+            table.dtype()->quantization()};
   }
   template <typename Table>
   StoredOperator Operator(const Table& table) {
     StoredOperator op = {table.id(), KindOf(table.id()), Text(table.name()), table.param_type(),
                          table.param()};
-    if (table.output_dtype() != nullptr) op.output_type = table.output_dtype()->type();
+    if (const fb::DType* type = table.output_dtype()) {
+      op.output_type = type->type();
+      op.output_quantization = type->quantization();
+    }
     const auto& inputs = OrEmpty(table.inputs());
     Charge(inputs.size() * sizeof(VariableId));
     op.inputs.assign(inputs.data(), inputs.data() + inputs.size());
