@@ -8,12 +8,13 @@ namespace {
 
 using Mode = Elemwise::Mode;
 
-constexpr std::array kVectorModes = {
-    Mode::kIdentity, Mode::kAbs,        Mode::kNegate, Mode::kFloor, Mode::kCeil,   Mode::kExp,
-    Mode::kSqrt,     Mode::kReciprocal, Mode::kErf,    Mode::kAdd,   Mode::kSub,    Mode::kMul,
-    Mode::kDiv,      Mode::kMax,        Mode::kMin,    Mode::kPRelu, Mode::kMulAdd, Mode::kClip,
-    Mode::kMulAdd4,  Mode::kRound,      Mode::kLog,    Mode::kLog1p, Mode::kExpm1,  Mode::kSoftplus,
-    Mode::kSin,      Mode::kCos,        Mode::kPow};
+constexpr double kTiny = 1e-30;  // Denormal results may be flushed.
+
+constexpr std::array kVectorModes = {Mode::kIdentity, Mode::kAbs,  Mode::kNegate, Mode::kFloor,
+                                     Mode::kCeil,     Mode::kExp,  Mode::kSqrt,   Mode::kReciprocal,
+                                     Mode::kErf,      Mode::kAdd,  Mode::kSub,    Mode::kMul,
+                                     Mode::kDiv,      Mode::kMax,  Mode::kMin,    Mode::kPRelu,
+                                     Mode::kMulAdd,   Mode::kClip, Mode::kMulAdd4};
 
 // Every pair of the special values meets when these lie along different axes.
 Tensor Specials(int axis, int rank) {
@@ -59,7 +60,6 @@ std::vector<Case> ElemwiseCases() {
                        double floor) {
     cases.push_back({std::move(purpose), op, std::move(inputs), {"vectorized"}, floor});
   };
-  constexpr double kTiny = 1e-30;  // Denormal results may be flushed.
   for (const Mode mode : kVectorModes) {
     const Elemwise op = {mode};
     const std::string name(EnumNames(mode)[static_cast<size_t>(mode)]);
@@ -73,16 +73,6 @@ std::vector<Case> ElemwiseCases() {
     if (mode != Mode::kMulAdd4) add(name + " of special values", op, special, kTiny);
   }
   add("exp over its range", {Mode::kExp}, {{Sweep(-87, 88.7f)}}, kTiny);
-  add("expm1 over its range", {Mode::kExpm1}, {{Sweep(-100, 88.7f)}}, kTiny);
-  add("softplus in its tails", {Mode::kSoftplus}, {{Sweep(-60, 100)}}, kTiny);
-  add("log around 1", {Mode::kLog}, {{Sweep(0, 2)}}, kTiny);
-  add("log1p from its pole", {Mode::kLog1p}, {{Sweep(-1, 1)}}, kTiny);
-  add("halves", {Mode::kRound}, {{Sweep(-1000, 1000)}}, kTiny);
-  for (const Mode mode : {Mode::kSin, Mode::kCos}) {
-    add("small angles", {mode}, {{Sweep(-7, 7)}}, 1e-3);
-    add("large angles", {mode}, {{Sweep(-10000, 10000)}}, 1);
-  }
-  add("large powers", {Mode::kPow}, {{Sweep(0.01f, 9)}, {Sweep(-15, 40)}}, kTiny);
   add("erf over its range", {Mode::kErf}, {{Sweep(-5, 5)}}, 0.5);
   add("erf near zero", {Mode::kErf}, {{Sweep(-0.49f, 0.49f)}}, kTiny);
   add("sigmoid in its tail", {Mode::kIdentity, {Activation::Kind::kSigmoid}}, {{Sweep(-80, 20)}},
@@ -120,22 +110,6 @@ std::vector<Case> ElemwiseCases() {
         {full(), part(), part()}, 1);
     add(name + ", four inputs", {Mode::kMulAdd4}, {full(), part(), part(), full()}, 1);
   }
-  for (const int64_t channels : {3, 24, 70}) {
-    const Input planar = {random.Floats({2, channels, 9, 45})};
-    const Input pixels = {random.Floats({2, channels, 9, 45}), false, nhwc};
-    add("two layouts", {Mode::kSub}, {planar, pixels}, 1);
-    add("two layouts", {Mode::kMulAdd}, {pixels, planar, {random.Floats({channels, 1, 1})}}, 1);
-  }
-  for (const DType dtype : {DType::kI32, DType::kI64}) {
-    for (const Mode mode : {Mode::kAdd, Mode::kSub, Mode::kMul}) {
-      for (const Dims& other : {Dims{5, 37}, Dims{37}, Dims{5, 1}}) {
-        cases.push_back({"integers wrap",
-                         Elemwise{mode},
-                         {{random.Bytes({dtype, {5, 37}})}, {random.Bytes({dtype, other})}},
-                         {"predicates"}});
-      }
-    }
-  }
   for (int i = 0; i < 120; ++i) cases.push_back(RandomBroadcast(random, i));
 
   const Input three = Constant(random.Floats({}, 3, 3));
@@ -161,6 +135,53 @@ std::vector<Case> ElemwiseCases() {
   }
   add("selection of special values", {Mode::kSelect},
       {mask({5, 1, 1}), {Specials(1, 3)}, {Specials(2, 3)}}, kTiny);
+  return cases;
+}
+
+// Apart from the table above, which the CUDA tests share.
+std::vector<Case> MoreElemwiseModeCases() {
+  Random random(27);
+  std::vector<Case> cases;
+  const auto add = [&](std::string purpose, const Elemwise& op, std::vector<Input> inputs,
+                       double floor) {
+    cases.push_back({std::move(purpose), op, std::move(inputs), {"vectorized"}, floor});
+  };
+  for (const Mode mode : {Mode::kRound, Mode::kLog, Mode::kLog1p, Mode::kExpm1, Mode::kSoftplus,
+                          Mode::kSin, Mode::kCos}) {
+    const std::string name = Op(Elemwise{mode}).Describe();
+    add(name, {mode}, {{random.Floats({5, 37}, -3, 3)}}, kTiny);
+    add(name + " of special values", {mode}, {{Specials(0, 1)}}, kTiny);
+  }
+  add("powers", {Mode::kPow}, {{random.Floats({5, 37}, -1, 3)}, {random.Floats({37}, -3, 3)}},
+      kTiny);
+  add("powers of special values", {Mode::kPow}, {{Specials(0, 2)}, {Specials(1, 2)}}, kTiny);
+  add("expm1 over its range", {Mode::kExpm1}, {{Sweep(-100, 88.7f)}}, kTiny);
+  add("softplus in its tails", {Mode::kSoftplus}, {{Sweep(-60, 100)}}, kTiny);
+  add("log around 1", {Mode::kLog}, {{Sweep(0, 2)}}, kTiny);
+  add("log1p from its pole", {Mode::kLog1p}, {{Sweep(-1, 1)}}, kTiny);
+  add("halves", {Mode::kRound}, {{Sweep(-1000, 1000)}}, kTiny);
+  for (const Mode mode : {Mode::kSin, Mode::kCos}) {
+    add("small angles", {mode}, {{Sweep(-7, 7)}}, 1e-3);
+    add("large angles", {mode}, {{Sweep(-10000, 10000)}}, 1);
+  }
+  add("large powers", {Mode::kPow}, {{Sweep(0.01f, 9)}, {Sweep(-15, 40)}}, kTiny);
+  const Dims nhwc = ChannelsLastOrder(4);
+  for (const int64_t channels : {3, 24, 70}) {
+    const Input planar = {random.Floats({2, channels, 9, 45})};
+    const Input pixels = {random.Floats({2, channels, 9, 45}), false, nhwc};
+    add("two layouts", {Mode::kSub}, {planar, pixels}, 1);
+    add("two layouts", {Mode::kMulAdd}, {pixels, planar, {random.Floats({channels, 1, 1})}}, 1);
+  }
+  for (const DType dtype : {DType::kI32, DType::kI64}) {
+    for (const Mode mode : {Mode::kAdd, Mode::kSub, Mode::kMul}) {
+      for (const Dims& other : {Dims{5, 37}, Dims{37}, Dims{5, 1}}) {
+        cases.push_back({"integers wrap",
+                         Elemwise{mode},
+                         {{random.Bytes({dtype, {5, 37}})}, {random.Bytes({dtype, other})}},
+                         {"predicates"}});
+      }
+    }
+  }
   return cases;
 }
 

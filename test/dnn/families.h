@@ -5,13 +5,15 @@
 
 namespace relite::test {
 
-std::vector<Case> ResizeCases();
-std::vector<Case> ConvTransposeCases();
+std::vector<Case> ResamplingCases();
+std::vector<Case> TransposedConvCases();
 std::vector<Case> VolumeCases();
 std::vector<Case> RearrangeCases();
-std::vector<Case> NormalizeCases();
+std::vector<Case> ImageNormCases();
 std::vector<Case> ScanCases();
 std::vector<Case> IndexingCases();
+std::vector<Case> MoreElemwiseModeCases();
+std::vector<Case> LargePoolCases();
 
 struct Family {
   const char* name;
@@ -27,10 +29,11 @@ inline constexpr auto kFamilies = std::to_array<Family>({
     {"Gather", GatherCases},       {"IntegerProduct", IntegerProductCases},
     {"Codes", CodeCases},          {"Cast", CommonCastCases},
     {"Predicate", PredicateCases}, {"Softmax", SoftmaxCases},
-    {"Resize", ResizeCases},       {"ConvTranspose", ConvTransposeCases},
+    {"Resize", ResamplingCases},   {"ConvTranspose", TransposedConvCases},
     {"Volume", VolumeCases},       {"Rearrange", RearrangeCases},
-    {"Normalize", NormalizeCases}, {"Scan", ScanCases},
-    {"Indexing", IndexingCases},
+    {"Normalize", ImageNormCases}, {"Scan", ScanCases},
+    {"Indexing", IndexingCases},   {"MoreElemwiseModes", MoreElemwiseModeCases},
+    {"LargePool", LargePoolCases},
 });
 
 }  // namespace relite::test

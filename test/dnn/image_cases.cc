@@ -122,7 +122,7 @@ Case RandomPad(Random& random, int index) {
 
 }  // namespace
 
-std::vector<Case> ResizeCases() {
+std::vector<Case> ResamplingCases() {
   Random random(20);
   std::vector<Case> cases;
   const auto add = [&](const char* purpose, const Resize& op, const Tensor& x, const Dims& sizes) {
@@ -160,7 +160,7 @@ std::vector<Case> ResizeCases() {
   return cases;
 }
 
-std::vector<Case> ConvTransposeCases() {
+std::vector<Case> TransposedConvCases() {
   Random random(21);
   const Window doubles = {.stride = {2, 2}, .pad_begin = {1, 1}, .pad_end = {1, 1}};
   std::vector<Case> cases = {
@@ -210,7 +210,7 @@ std::vector<Case> RearrangeCases() {
   return cases;
 }
 
-std::vector<Case> NormalizeCases() {
+std::vector<Case> ImageNormCases() {
   Random random(24);
   std::vector<Case> cases;
   const auto add = [&](std::string purpose, const Op& op, std::vector<Input> inputs) {

@@ -9,23 +9,21 @@
 namespace relite::test {
 namespace {
 
-Case RandomPool(Random& random, int index) {
+Case RandomPool(Random& random, int index, bool is_volume = false) {
   Pool pool = {.mode = random.Pick({PoolMode::kMax, PoolMode::kMean, PoolMode::kMeanSkipPadding}),
                .ceil_mode = random.Flip()};
   Dims x = {random.Int(1, 2), random.Int(1, 90)};
-  for (int64_t axes = random.Pick({1, 2, 2, 3}); axes > 0; --axes) {
+  for (int64_t axes = is_volume ? 3 : random.Int(1, 2); axes > 0; --axes) {
     const int64_t size = random.Int(1, 4);
     pool.size.push_back(size);
     pool.window.stride.push_back(random.Int(1, 3));
     pool.window.dilation.push_back(random.Pick({1, 1, 2}));
     pool.window.pad_begin.push_back(random.Int(0, size - 1));
     pool.window.pad_end.push_back(random.Int(0, size - 1));
-    x.push_back(2 * size + random.Int(0, axes == 1 ? 9 : 2));
+    x.push_back(2 * size + random.Int(0, is_volume ? 2 : 9));
   }
-  return {StrCat("random ", index),
-          pool,
-          {{random.Floats(x)}},
-          {x.size() < 5 ? "windowed" : "separable"}};
+  return {
+      StrCat("random ", index), pool, {{random.Floats(x)}}, {is_volume ? "separable" : "windowed"}};
 }
 
 // A shape with one long axis, in a random order.
@@ -48,10 +46,6 @@ std::vector<Case> PoolCases() {
        {{random.Floats({1, 64, 30, 30}, -2, -1)}},
        {"windowed"}},
       {"NaN wins", stem, {{With(random.Floats({1, 3, 8, 8}), 9, kNan)}}, {"windowed"}},
-      {"a window wider than the image",
-       Pool{PoolMode::kMax, {13, 13}, {.pad_begin = {6, 6}, .pad_end = {6, 6}}},
-       {{random.Floats({1, 100, 11, 12})}},
-       {"separable"}},
       {"adaptive",
        AdaptivePool{PoolMode::kMean},
        {{random.Floats({1, 9, 11, 7})}, Constant(Tensor::FromInts({3, 2}))},
@@ -68,6 +62,18 @@ std::vector<Case> PoolCases() {
     }
   }
   for (int i = 0; i < 80; ++i) cases.push_back(RandomPool(random, i));
+  return cases;
+}
+
+std::vector<Case> LargePoolCases() {
+  Random random(28);
+  std::vector<Case> cases = {
+      {"a window wider than the image",
+       Pool{PoolMode::kMax, {13, 13}, {.pad_begin = {6, 6}, .pad_end = {6, 6}}},
+       {{random.Floats({1, 100, 11, 12})}},
+       {"separable"}},
+  };
+  for (int i = 0; i < 20; ++i) cases.push_back(RandomPool(random, i, true));
   return cases;
 }
 
@@ -183,12 +189,6 @@ std::vector<Case> SoftmaxCases() {
   std::vector<Case> cases = {
       {"long row", Softmax{}, {{random.Floats({2, 50000}, -4, 4)}}, {"vectorized"}}};
   for (const bool log : {false, true}) {
-    for (const int64_t length : {2, 21, 47}) {
-      cases.push_back({"short rows",
-                       Softmax{1, log},
-                       {{With(With(random.Floats({200, length}), 9, kNan), 390, -kInfinity)}},
-                       {"vectorized"}});
-    }
     for (const int64_t axis : {0, 1}) {
       cases.push_back({"large values",
                        Softmax{axis, log},
@@ -208,6 +208,14 @@ std::vector<Case> SoftmaxCases() {
                      Softmax{random.Int(0, x.order.size() - 1), random.Flip()},
                      {x},
                      {"vectorized"}});
+  }
+  for (const bool log : {false, true}) {
+    for (const int64_t length : {2, 21, 47}) {
+      cases.push_back({"short rows",
+                       Softmax{1, log},
+                       {{With(With(random.Floats({200, length}), 9, kNan), 390, -kInfinity)}},
+                       {"vectorized"}});
+    }
   }
   return cases;
 }
