@@ -84,6 +84,16 @@ bool MayHaveExternalData(pack::Bytes model) {
   return text.find("\x0a\x08location\x12") != std::string_view::npos;
 }
 
+// `source` has its bytes even if it is a file.
+std::array<uint64_t, 2> DigestOf(const Source& source, const Config& config) {
+  std::string origin = config.has_compression ? "compressed" : "";
+  if (source.path && MayHaveExternalData(source.bytes))
+    origin += std::filesystem::absolute(*source.path);
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(source.bytes.data(), source.bytes.size(),
+                                                   XXH3_64bits(origin.data(), origin.size()));
+  return {hash.low64, hash.high64};
+}
+
 Owned<relite_model> Parse(const Source& source, const Config& config) {
   const auto options = Create<relite_options>(relite_options_create);
   ThrowIfFailed(relite_options_set_compressed_weights(options.get(), config.has_compression));
@@ -98,28 +108,24 @@ Owned<relite_model> Parse(const Source& source, const Config& config) {
 Loaded LoadModel(const Source& source, const Config& config,
                  const std::shared_ptr<const Model>& known) {
   std::vector<uint8_t> owned = source.path ? ReadFile(*source.path) : std::vector<uint8_t>();
-  Source plain = {.bytes = source.path ? owned : source.bytes};
+  Source plain = {source.path, source.path ? owned : source.bytes};
   Require(!plain.bytes.empty(), "the model is empty");
   Loaded loaded = {.config = config, .is_packed = pack::IsPacked(plain.bytes)};
   if (loaded.is_packed || !config.cipher.empty()) {
     owned =
         loaded.is_packed ? Unpack(plain.bytes, loaded) : pack::Decrypt(config.cipher, plain.bytes);
-    plain.bytes = owned;
-  } else if (source.path && MayHaveExternalData(plain.bytes)) {
-    plain.path = std::filesystem::absolute(*source.path);
+    plain = {.bytes = owned};
   }
 
-  const std::string origin = StrCat(loaded.config.has_compression, plain.path.value_or(""));
-  const XXH128_hash_t hash = XXH3_128bits_withSeed(plain.bytes.data(), plain.bytes.size(),
-                                                   XXH3_64bits(origin.data(), origin.size()));
-  Model model = {.digest = {hash.low64, hash.high64}};
+  Model model = {.digest = DigestOf(plain, loaded.config)};
   if (known && known->digest == model.digest) {
     loaded.model = known;
     return loaded;
   }
-  const auto parse = [&] { return Parse(plain, loaded.config); };
-  model.handle = source.path ? InContext(parse, "cannot load '", *source.path, "'") : parse();
   if (config.keeps_model_bytes) model.bytes.assign(plain.bytes.begin(), plain.bytes.end());
+  // The runtime reads a plain file itself, with less memory, and finds weights that lie beside it.
+  if (plain.path) owned = std::vector<uint8_t>();
+  model.handle = Parse(plain, loaded.config);
   loaded.model = std::make_shared<const Model>(std::move(model));
   return loaded;
 }

@@ -86,7 +86,8 @@ Session::Session(std::shared_ptr<const Model> model, Config config, const Choice
 // A CUDA network's host tensors are pinned.
 Place Session::PlaceOf(const LiteIO& io) const {
   const bool on_cuda = config_.device_type == LITE_CUDA;
-  return {on_cuda ? LITE_CUDA : LITE_CPU, std::max(config_.device_id, 0), on_cuda && io.is_host};
+  const bool pinned = on_cuda && io.is_host;
+  return {on_cuda ? LITE_CUDA : LITE_CPU, std::max(config_.device_id, 0), pinned, pinned};
 }
 
 Port Session::MakePort(size_t index, const char* name, const DLTensor* declared,

@@ -29,11 +29,12 @@ LiteLayout LayoutOf(const DLTensor& type);
 
 // ---- Devices ----
 
-// Where a tensor lives, as its getters report it.
+// Where a tensor lives.
 struct Place {
   LiteDeviceType type = LITE_CPU;
   int id = 0;
   bool pinned = false;
+  bool reports_cpu = false;  // As a CUDA network's pinned tensors do.
 
   DLDevice memory() const;
 };
@@ -95,9 +96,9 @@ struct View {
 class Dlpack {
  public:
   enum class Form {
-    kType,      // Without data, so that nothing is allocated.
-    kElements,  //
-    kBytes,     // With one more axis, over each element's bytes. It needs no alignment.
+    kType,  // Without data, so that nothing is allocated.
+    kElements,
+    kBytes,  // With one more axis, over each element's bytes. It needs no alignment.
   };
 
   Dlpack(const View& view, Form form);

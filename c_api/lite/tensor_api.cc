@@ -152,7 +152,9 @@ int LITE_get_tensor_layout(LiteTensor tensor, LiteLayout* layout) {
 }
 
 int LITE_get_tensor_device_type(LiteTensor tensor, LiteDeviceType* device_type) {
-  return Report(tensor, device_type, [](const Tensor& self) { return self.place().type; });
+  return Report(tensor, device_type, [](const Tensor& self) {
+    return self.place().reports_cpu ? LITE_CPU : self.place().type;
+  });
 }
 
 int LITE_get_tensor_device_id(LiteTensor tensor, int* device_id) {

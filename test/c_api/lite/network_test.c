@@ -389,5 +389,9 @@ TEST(cuda_networks_keep_chosen_tensors_on_the_device) {
   CHECK(!pinned);
   SUCCEEDS(LITE_is_pinned_host(io_tensor(network, "negated"), &pinned));
   CHECK(pinned && *(float*)memory_of(io_tensor(network, "negated")) == -1);
+  LiteDeviceType types[2];
+  SUCCEEDS(LITE_get_tensor_device_type(io_tensor(network, "y"), &types[0]));
+  SUCCEEDS(LITE_get_tensor_device_type(io_tensor(network, "negated"), &types[1]));
+  CHECK(types[0] == LITE_CUDA && types[1] == LITE_CPU);
   FAILS(LITE_set_network_algo_fastrun_config(network, 0, 1), "CPU");
 }
