@@ -85,5 +85,27 @@ TEST(Damage, MutationsGiveAGraphOrAnError) {
   EXPECT_GT(refused, kRounds);
 }
 
+TEST(Damage, MutatedTestCasesGiveValuesOrAnError) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): A failure has to be repeatable.
+  std::mt19937 random(1);
+  const auto read = [](const std::string& bytes) {
+    return ReadTestCases(std::as_bytes(std::span(bytes)));
+  };
+  for (const char* name : {"mge/network.asserting_v1.mge", "mge/network.asserting_v2.mge"}) {
+    const std::string original = Fixture(name);
+    ASSERT_FALSE(read(original).at(0).expected.empty());
+    for (int round = 0; round < 2000; ++round) {
+      std::string bytes = original;
+      for (int i = 0; i <= round % 4; ++i) Mutate(bytes, random);
+      try {
+        read(bytes);
+      } catch (const Error& error) {
+        EXPECT_THAT(error.code(), testing::AnyOf(ErrorCode::kInvalidModel, ErrorCode::kUnsupported))
+            << error.what();
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace relite
