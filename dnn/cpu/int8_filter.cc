@@ -28,6 +28,51 @@ uint8_t Saturated(float scaled, int32_t zero_point) {
       std::clamp(std::nearbyint(scaled) + static_cast<float>(zero_point), 0.0f, 255.0f));
 }
 
+// So many cells of every column of a panel stay in L1 while they are transposed.
+constexpr int64_t kBlockCells = 128;
+
+// Reads the same few cells of one column after another.
+class CellBlock {
+ public:
+  explicit CellBlock(std::span<const int64_t> offsets) : count_(std::ssize(offsets)) {
+    for (int64_t i = 0; i < count_; ++i) {
+      const bool is_real = offsets[i] != Int8Filter::kNoCell;
+      offsets_[i] = is_real ? offsets[i] : 0;
+      masks_[i] = is_real ? 0xff : 0;
+      real_count_ += is_real ? 1 : 0;
+      is_contiguous_ = is_contiguous_ && is_real && offsets_[i] == offsets_[0] + i;
+    }
+  }
+
+  // Returns the sum of the codes less their zero point. A byte is centred on 128 instead of on
+  // that, and the row factor makes up for the rest.
+  template <typename Cell>
+  int32_t Read(const uint8_t* column, uint8_t flip, int32_t zero_point,
+               std::array<Cell, kBlockCells>& cells) const {
+    std::array<uint8_t, kBlockCells> codes = {};
+    if (is_contiguous_) {
+      std::copy_n(column + offsets_[0], count_, codes.begin());
+    } else {
+      for (int64_t i = 0; i < count_; ++i) codes[i] = column[offsets_[i]];
+    }
+    const int32_t centre = sizeof(Cell) == 1 ? 128 : zero_point;
+    uint16_t sum = 0;
+    for (int64_t i = 0; i < kBlockCells; ++i) {
+      const uint8_t code = (codes[i] ^ flip) & masks_[i];
+      cells[i] = static_cast<Cell>(code - (centre & masks_[i]));
+      sum += code;
+    }
+    return sum - real_count_ * zero_point;
+  }
+
+ private:
+  int64_t count_;
+  int32_t real_count_ = 0;
+  bool is_contiguous_ = true;
+  std::array<int64_t, kBlockCells> offsets_ = {};
+  std::array<uint8_t, kBlockCells> masks_ = {};
+};
+
 }  // namespace
 
 const char* DeclineIntegerProduct(const Problem& problem, int64_t columns) {
@@ -102,9 +147,7 @@ int32_t Int8Filter::RightZeroPoint(const Inputs& inputs, int64_t channel) const 
 template <typename Cell>
 void Int8Filter::PackCells(const Inputs& inputs, std::byte* pack) const {
   constexpr int64_t kCells = 4 / sizeof(Cell);
-  constexpr int64_t kBlock = 32;  // Words, whose part of a panel and of the factor stay in L1.
   const int64_t words = shape_.words;
-  const int32_t flip = right_flip_;
   auto* const sums = reinterpret_cast<uint32_t*>(pack);
   std::memset(pack, 0, array_bytes());
   for (int64_t index = 0; index < shape_.groups * panel_count_; ++index) {
@@ -115,26 +158,18 @@ void Int8Filter::PackCells(const Inputs& inputs, std::byte* pack) const {
     std::byte* const to = pack + array_bytes() + 4 * position * words;
     const int64_t columns = std::min(width, shape_.columns - first_column);
     if (columns < width) std::memset(to, 0, 4 * width * words);
-    for (int64_t first = 0; first < words; first += kBlock) {
-      const int64_t last = std::min(first + kBlock, words);
+    for (int64_t first = 0; first < words; first += kBlockCells / kCells) {
+      const int64_t count = std::min(kBlockCells / kCells, words - first);
+      const CellBlock block(std::span(offsets_).subspan(first * kCells, count * kCells));
       for (int64_t column = 0; column < columns; ++column) {
         const int64_t channel = group * shape_.columns + first_column + column;
-        const uint8_t* codes = static_cast<const uint8_t*>(inputs[kB]) + channel * column_stride_;
-        const int32_t zero_point = RightZeroPoint(inputs, channel);
-        // A byte is centred on 128, and the row factor makes up for the rest.
-        const int32_t centre = sizeof(Cell) == 1 ? 128 : zero_point;
-        const int64_t* offset = &offsets_[first * kCells];
-        auto* cells = reinterpret_cast<Cell*>(to) + (first * width + Scattered(column)) * kCells;
-        int32_t sum = 0;
-        for (int64_t word = first; word < last; ++word, offset += kCells, cells += width * kCells) {
-          for (int64_t cell = 0; cell < kCells; ++cell) {
-            const bool is_real = offset[cell] != kNoCell;
-            const int32_t code = is_real ? codes[offset[cell]] ^ flip : centre;
-            cells[cell] = static_cast<Cell>(code - centre);
-            sum += is_real ? code - zero_point : 0;
-          }
-        }
-        sums[position + column] += sum;
+        std::array<Cell, kBlockCells> cells;
+        sums[position + column] +=
+            block.Read(static_cast<const uint8_t*>(inputs[kB]) + channel * column_stride_,
+                       right_flip_, RightZeroPoint(inputs, channel), cells);
+        std::byte* word = to + 4 * (first * width + Scattered(column));
+        for (int64_t i = 0; i < count; ++i, word += 4 * width)
+          std::memcpy(word, &cells[i * kCells], 4);
       }
     }
   }

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "dnn/ops/elemwise.h"
 #include "dnn/ops/quantize.h"
 #include "dnn/ops/quantized.h"
 #include "test/dnn/case_parts.h"
@@ -263,6 +264,14 @@ std::vector<Case> CodeCases() {
       cases.push_back({"range", FitQuantization{}, {{x}}, {"vectorized"}});
       cases.back().output = output;
     }
+  }
+  for (const int64_t length : {15, 16, 58, 1030}) {
+    cases.push_back({"channel shuffle",
+                     Copy{},
+                     {{random.Bytes({kU8, {3, 2, length}})}},
+                     {"blocked_copy"},
+                     {},
+                     {0, 2, 1}});
   }
   for (int i = 0; i < 20; ++i) {
     AddMaps(random, cases);
