@@ -1,125 +1,62 @@
 // Element-wise arithmetic and conversions.
-#include "lite/formats/mge/source.h"
+#include "dnn/ops/special.h"
+#include "lite/formats/mge/elemwise_modes.h"
 #include "lite/formats/mge/tensors.h"
 
 namespace relite::mge {
 namespace {
 
 using Mode = Elemwise::Mode;
-using Kind = Activation::Kind;
-
-// A mode that is one of Relite's, an activation, or the first and then the second.
-struct DirectMode {
-  fb::ElemwiseMode stored;
-  Mode mode;
-  Activation activation;
-};
-
-constexpr DirectMode kDirectModes[] = {
-    {fb::ElemwiseMode::ABS, Mode::kAbs},
-    {fb::ElemwiseMode::NEGATE, Mode::kNegate},
-    {fb::ElemwiseMode::FLOOR, Mode::kFloor},
-    {fb::ElemwiseMode::CEIL, Mode::kCeil},
-    {fb::ElemwiseMode::EXP, Mode::kExp},
-    {fb::ElemwiseMode::LOG, Mode::kLog},
-    {fb::ElemwiseMode::SQRT, Mode::kSqrt},
-    {fb::ElemwiseMode::ERF, Mode::kErf},
-    {fb::ElemwiseMode::SIN, Mode::kSin},
-    {fb::ElemwiseMode::COS, Mode::kCos},
-    {fb::ElemwiseMode::TAN, Mode::kTan},
-    {fb::ElemwiseMode::NOT, Mode::kNot},
-    {fb::ElemwiseMode::ADD, Mode::kAdd},
-    {fb::ElemwiseMode::SUB, Mode::kSub},
-    {fb::ElemwiseMode::MUL, Mode::kMul},
-    {fb::ElemwiseMode::TRUE_DIV, Mode::kDiv},
-    {fb::ElemwiseMode::FLOOR_DIV, Mode::kFloorDiv},
-    {fb::ElemwiseMode::POW, Mode::kPow},
-    {fb::ElemwiseMode::MAX, Mode::kMax},
-    {fb::ElemwiseMode::MIN, Mode::kMin},
-    {fb::ElemwiseMode::PRELU, Mode::kPRelu},
-    {fb::ElemwiseMode::LT, Mode::kLess},
-    {fb::ElemwiseMode::LEQ, Mode::kLessEqual},
-    {fb::ElemwiseMode::EQ, Mode::kEqual},
-    {fb::ElemwiseMode::AND, Mode::kAnd},
-    {fb::ElemwiseMode::OR, Mode::kOr},
-    {fb::ElemwiseMode::XOR, Mode::kXor},
-    {fb::ElemwiseMode::CLIP, Mode::kClip},
-    {fb::ElemwiseMode::FUSE_MUL_ADD3, Mode::kMulAdd},
-    {fb::ElemwiseMode::FUSE_MUL_ADD4, Mode::kMulAdd4},
-    {fb::ElemwiseMode::RELU, Mode::kIdentity, {Kind::kRelu}},
-    {fb::ElemwiseMode::RELU6, Mode::kIdentity, {Kind::kClamp, 0, 6}},
-    {fb::ElemwiseMode::SIGMOID, Mode::kIdentity, {Kind::kSigmoid}},
-    {fb::ElemwiseMode::HSIGMOID, Mode::kIdentity, {Kind::kHardSigmoid, 1.0f / 6, 0.5f}},
-    {fb::ElemwiseMode::H_SWISH, Mode::kIdentity, kHardSwish},
-    {fb::ElemwiseMode::SILU, Mode::kIdentity, {Kind::kSilu}},
-    {fb::ElemwiseMode::TANH, Mode::kIdentity, {Kind::kTanh}},
-    {fb::ElemwiseMode::GELU, Mode::kIdentity, {Kind::kGelu}},
-    {fb::ElemwiseMode::FUSE_ADD_RELU, Mode::kAdd, {Kind::kRelu}},
-    {fb::ElemwiseMode::FUSE_ADD_SIGMOID, Mode::kAdd, {Kind::kSigmoid}},
-    {fb::ElemwiseMode::FUSE_ADD_TANH, Mode::kAdd, {Kind::kTanh}},
-    {fb::ElemwiseMode::FUSE_ADD_H_SWISH, Mode::kAdd, kHardSwish},
-};
-
-ValueId OrZero(Source& op, ValueId condition, ValueId value) {
-  return op.Apply(Mode::kSelect, {condition, value, op.ScalarLike(value, 0)});
-}
-
-// Halves go away from zero. Adding 0.5 first would round the float just below it upward.
-ValueId Round(Source& op, ValueId x) {
-  op.NeedFloat(x);
-  const ValueId magnitude = op.Apply(Mode::kAbs, {x});
-  const ValueId whole = op.Apply(Mode::kFloor, {magnitude});
-  const ValueId fraction = op.Apply(Mode::kSub, {magnitude, whole});
-  const ValueId up = op.Apply(Mode::kLessEqual, {op.ScalarLike(x, 0.5), fraction});
-  const ValueId rounded = op.Apply(Mode::kAdd, {whole, op.CastTo(op.dtype(x), up)});
-  return op.Apply(Mode::kMul, {rounded, op.Sign(x)});
-}
-
-ValueId FastTanh(Source& op, ValueId x) {
-  const ValueId square = op.Apply(Mode::kMul, {x, x});
-  const ValueId offset = op.ScalarLike(x, 27);
-  const ValueId numerator = op.Apply(Mode::kMul, {x, op.Apply(Mode::kAdd, {square, offset})});
-  const ValueId denominator = op.Apply(Mode::kMulAdd, {square, op.ScalarLike(x, 9), offset});
-  return op.Apply(Mode::kDiv, {numerator, denominator});
-}
-
-ValueId ComposeMode(Source& op, fb::ElemwiseMode mode) {
-  const ValueId x = op.Input(0);
-  switch (mode) {
-    case fb::ElemwiseMode::MOD:
-      return op.Apply(IsFloat(op.dtype(x)) ? Mode::kFmod : Mode::kMod, op.Inputs());
-    case fb::ElemwiseMode::SQUARE:
-      return op.Apply(Mode::kMul, {x, x});
-    case fb::ElemwiseMode::SIGN:
-      return op.Sign(x);
-    case fb::ElemwiseMode::ROUND:
-      return Round(op, x);
-    case fb::ElemwiseMode::FAST_TANH:
-      return FastTanh(op, x);
-    case fb::ElemwiseMode::SWITCH_GT0:
-      return OrZero(op, op.Apply(Mode::kLess, {op.ScalarLike(x, 0), x}), op.Input(1));
-    case fb::ElemwiseMode::COND_LT_MOV:
-      return OrZero(op, op.Apply(Mode::kLess, {x, op.Input(1)}), op.Input(2));
-    case fb::ElemwiseMode::COND_LEQ_MOV:
-      return OrZero(op, op.Apply(Mode::kLessEqual, {x, op.Input(1)}), op.Input(2));
-    default:
-      UnsupportedChoice("mode", mode, fb::EnumNameElemwiseMode);
-  }
-}
 
 Outputs ImportElemwise(Source& op) {
-  const fb::ElemwiseMode mode = op.Params<fb::Elemwise>().mode();
-  const DirectMode* direct = std::ranges::find(kDirectModes, mode, &DirectMode::stored);
-  if (direct == std::end(kDirectModes)) return {ComposeMode(op, mode)};
-  const ValueId x = op.Input(0);
-  const ValueId y = direct->mode == Mode::kIdentity ? x : op.Apply(direct->mode, op.Inputs());
-  // Comparisons give 0 or 1 in the inputs' type.
-  return {op.Activate(direct->activation, op.CastTo(op.dtype(x), y))};
+  return {ApplyMode(op, op.Params<fb::Elemwise>().mode(), op.Inputs())};
+}
+
+ValueId Saturated(Source& op, DType narrow, ValueId x) {
+  const double limit = narrow == DType::kI8 ? 1 << 7 : 1 << 15;
+  const ValueId low = op.ScalarLike(x, -limit), high = op.ScalarLike(x, limit - 1);
+  return op.CastTo(narrow, op.Apply(Mode::kClip, {x, low, high}));
+}
+
+ValueId Narrowed(Source& op, DType narrow, ValueId x, ValueId shift) {
+  const SpecialFunction rounded = {SpecialFunction::Mode::kShiftRounded};
+  const Outputs wide = {op.CastTo(DType::kI32, x), op.CastTo(DType::kI32, shift)};
+  return Saturated(op, narrow, op.Add(rounded, wide));
+}
+
+// Inputs: x, a bias, a fixed-point multiplier, a shift, and the result's bounds.
+ValueId Requantized(Source& op) {
+  const ValueId biased = op.Apply(Mode::kAdd, {op.Input(0), op.Input(1)});
+  const ValueId scaled = ApplyMode(op, fb::ElemwiseMode::RMULH, {biased, op.Input(2)});
+  const ValueId y = Narrowed(op, DType::kI8, scaled, op.Input(3));
+  return op.Apply(Mode::kMax, {op.Apply(Mode::kMin, {y, op.Input(5)}), op.Input(4)});
+}
+
+// With input 0 converted to the type of the others.
+ValueId ApplyWidened(Source& op, Mode mode) {
+  std::vector<ValueId> inputs = op.Inputs();
+  inputs.front() = op.CastTo(op.dtype(inputs.back()), inputs.front());
+  return op.Apply(mode, inputs);
 }
 
 Outputs ImportMultiType(Source& op) {
   const fb::MultiTypeMode mode = op.Params<fb::ElemwiseMultiType>().mode();
   switch (mode) {
+    case fb::MultiTypeMode::FUSE_MUL_ADD3_INT16x32x32x32:
+    case fb::MultiTypeMode::FUSE_MUL_ADD3_INT16xF32xF32xF32:
+    case fb::MultiTypeMode::FUSE_MUL_ADD3_UINT8xF32xF32xF32:
+      return {ApplyWidened(op, Mode::kMulAdd)};
+    case fb::MultiTypeMode::MUL_INT16xF32xF32:
+      return {ApplyWidened(op, Mode::kMul)};
+    case fb::MultiTypeMode::FUSE_MUL_ADD3_IXxF32xF32xI8:
+      return {Saturated(op, DType::kI8, op.Apply(Mode::kRound, {ApplyWidened(op, Mode::kMulAdd)}))};
+    case fb::MultiTypeMode::ROUND_SHR_SATURATE_IXxI8xI8:
+      return {Narrowed(op, DType::kI8, op.Input(0), op.Input(1))};
+    case fb::MultiTypeMode::ROUND_SHR_SATURATE_IXxI8xI16:
+      return {Narrowed(op, DType::kI16, op.Input(0), op.Input(1))};
+    case fb::MultiTypeMode::FUSE_ADD_RMULH_ROUND_SHR_SATURATE_INT16x16x16x8:
+    case fb::MultiTypeMode::FUSE_ADD_RMULH_ROUND_SHR_SATURATE_INT32x32x32x8:
+      return {Requantized(op)};
     case fb::MultiTypeMode::EQ:
       return {op.Apply(Mode::kEqual, op.Inputs())};
     case fb::MultiTypeMode::NEQ:
