@@ -3,12 +3,6 @@
 namespace relite::cpu {
 namespace {
 
-// Of one group.
-Panels PanelsOf(const Problem& problem, const ConvGeometry& g) {
-  const int64_t inputs = g.in_channels / g.groups;
-  return {problem.handle.isa, g.taps() * inputs, g.out_channels / g.groups, inputs % 2 == 0};
-}
-
 bool IsPointwise(const ConvGeometry& g) { return g.taps() == 1 && !g.is_padded(); }
 
 const char* DeclineGeneral(const Problem& problem) {
@@ -29,13 +23,9 @@ const char* DeclinePointwise(const Problem& problem) {
 
 double Cost(const Problem& problem) {
   const ConvGeometry g(problem);
-  const Panels panels = PanelsOf(problem, g);
-  // A tile of one vector's width waits for its loads.
-  const double slowdown = panels[0].vectors == 1 ? 1.5 : 1;
-  return g.groups *
-         std::max(slowdown * ProductCycles(g.out_pixels(), panels.depth(), panels.padded_columns(),
-                                           panels.kernels().lanes * panels.kernels().depth_step),
-                  StreamingCycles(panels.packed_floats()));
+  const Panels panels = ConvProduct::PanelsOf(problem, g);
+  return g.groups * std::max(ConvProduct::Cycles(panels, g.out_pixels(), panels.depth()),
+                             StreamingCycles(panels.packed_floats()));
 }
 
 Gemm MakeGemm(const Problem& problem, const ConvGeometry& g,
@@ -57,26 +47,13 @@ Gemm MakeGemm(const Problem& problem, const ConvGeometry& g,
                         std::min(g.y.stride, height) * width * pixel,
                         std::min(g.x.stride, width) * pixel};
   const int threads = static_cast<int>(CeilDiv(problem.handle.threads, g.groups));
-  return {PanelsOf(problem, g),
+  return {ConvProduct::PanelsOf(problem, g),
           rows,
           segments,
           g.residual_stride,
           g.out_stride,
           Finish::Of(problem.op.Get<Conv>().activation, problem.handle.isa),
           threads};
-}
-
-Weights PackFilter(const Problem& problem, const ConvGeometry& g) {
-  const Panels panels = PanelsOf(problem, g);
-  const Operand& filter = problem.inputs[1];
-  return {problem, 1, StrCat("conv panels, groups ", g.groups), g.groups * panels.packed_floats(),
-          [panels, groups = g.groups, offsets = FilterOffsets(filter), stride = filter.strides[0]](
-              const float* source, float* packed) {
-            for (int64_t group = 0; group < groups; ++group) {
-              panels.Pack(source + group * panels.columns() * stride, offsets, stride,
-                          packed + group * panels.packed_floats());
-            }
-          }};
 }
 
 Kernel Prepare(const Problem& problem) {
@@ -112,6 +89,31 @@ const Register<Conv> kGeneral(GemmAlgorithm("implicit_gemm", DeclineGeneral));
 const Register<Conv> kPointwise(GemmAlgorithm("gemm_1x1", DeclinePointwise));
 
 }  // namespace
+
+Panels ConvProduct::PanelsOf(const Problem& problem, const ConvGeometry& g) {
+  const int64_t inputs = g.in_channels / g.groups;
+  return {problem.handle.isa, g.taps() * inputs, g.out_channels / g.groups, inputs % 2 == 0};
+}
+
+Weights ConvProduct::PackFilter(const Problem& problem, const ConvGeometry& g) {
+  const Panels panels = PanelsOf(problem, g);
+  const Operand& filter = problem.inputs[1];
+  return {problem, 1, StrCat("conv panels, groups ", g.groups), g.groups * panels.packed_floats(),
+          [panels, groups = g.groups, offsets = FilterOffsets(filter), stride = filter.strides[0]](
+              const float* source, float* packed) {
+            for (int64_t group = 0; group < groups; ++group) {
+              panels.Pack(source + group * panels.columns() * stride, offsets, stride,
+                          packed + group * panels.packed_floats());
+            }
+          }};
+}
+
+double ConvProduct::Cycles(const Panels& panels, double rows, double depth) {
+  // A tile of one vector's width waits for its loads.
+  const double slowdown = panels[0].vectors == 1 ? 1.5 : 1;
+  return slowdown * ProductCycles(rows, depth, panels.padded_columns(),
+                                  panels.kernels().lanes * panels.kernels().depth_step);
+}
 
 // The padded copy reads any strides, which spares the first layer a transposition.
 Layout ConvProduct::InputLayout(const Problem& problem, int input) {

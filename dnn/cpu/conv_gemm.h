@@ -11,6 +11,10 @@
 namespace relite::cpu {
 
 struct ConvProduct {
+  // Of one group.
+  static Panels PanelsOf(const Problem& problem, const ConvGeometry& g);
+  static Weights PackFilter(const Problem& problem, const ConvGeometry& g);
+  static double Cycles(const Panels& panels, double rows, double depth);
   static Layout InputLayout(const Problem& problem, int input);
   static int64_t WorkspaceBytes(const Problem& problem);
 

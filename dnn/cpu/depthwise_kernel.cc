@@ -13,16 +13,14 @@ namespace {
 // Seven or eight sums hide the latency of an FMA. Seven divides the widths of most image networks.
 constexpr int kWidth = 7;
 
-// Computes kWidth neighbouring outputs from `first_x` on, for all channels. Only a tile with
-// kAtEdge may reach past the input or the output.
-template <bool kAtEdge>
+// Computes kWidth neighbouring outputs from `first_x` on, for all channels.
 HWY_NOINLINE void RunTile(const DepthwiseShape& shape, const DepthwiseLine& line, int64_t first_x,
                           int64_t first_tap_y, int64_t end_tap_y) {
   const WindowAxis x = shape.x;
   const int64_t in_stride = shape.in_stride;
   const int64_t out_stride = shape.out_stride;
   const int64_t origin = x.Position(first_x, 0);
-  const int64_t outputs = kAtEdge ? std::min<int64_t>(kWidth, x.output - first_x) : kWidth;
+  const int64_t outputs = std::min<int64_t>(kWidth, x.output - first_x);
   const int64_t block_floats = shape.y.size * x.size * kDepthwiseBlock;
   const int64_t line_step = shape.y.dilation * x.input * in_stride;
   const float* const corner =
@@ -34,9 +32,10 @@ HWY_NOINLINE void RunTile(const DepthwiseShape& shape, const DepthwiseLine& line
   float* const out = line.out + first_x * out_stride;
   const Vec low = Splat(shape.finish.low);
   const Vec high = Splat(shape.finish.high);
-  const auto is_inside = [=](int64_t column) {
-    return !kAtEdge || static_cast<uint64_t>(origin + column) < static_cast<uint64_t>(x.input);
-  };
+  // The taps that lie inside the input for some of the outputs, and for all.
+  const int64_t last_x = first_x + kWidth - 1;
+  const std::array some = {x.FirstTap(last_x), x.EndTap(first_x)};
+  const std::array all = {x.FirstTap(first_x), x.EndTap(last_x)};
 
   ForEachVector(shape.channels, [&](int64_t channel, int64_t count) HWY_ATTR {
     Vec sums[kWidth];
@@ -49,15 +48,23 @@ HWY_NOINLINE void RunTile(const DepthwiseShape& shape, const DepthwiseLine& line
     const float* row = corner + channel;
 #pragma nounroll
     for (int64_t tap_y = first_tap_y; tap_y < end_tap_y; ++tap_y, row += line_step) {
-      for (int64_t tap = 0; tap < x.size; ++tap, taps += kDepthwiseBlock) {
-        const Vec weight = hn::Load(kTag, taps);
+      for (int64_t tap = some[0]; tap < some[1]; ++tap) {
+        const Vec weight = hn::Load(kTag, taps + tap * kDepthwiseBlock);
+        const auto add_tap = [&](bool checks) HWY_ATTR __attribute__((always_inline)) {
 #pragma unroll
-        for (int o = 0; o < kWidth; ++o) {
-          const int64_t column = o * x.stride + tap * x.dilation;
-          if (is_inside(column))
-            sums[o] = hn::MulAdd(LoadUpTo(row + column * in_stride, count), weight, sums[o]);
+          for (int o = 0; o < kWidth; ++o) {
+            const int64_t column = o * x.stride + tap * x.dilation;
+            if (!checks || static_cast<uint64_t>(origin + column) < static_cast<uint64_t>(x.input))
+              sums[o] = hn::MulAdd(LoadUpTo(row + column * in_stride, count), weight, sums[o]);
+          }
+        };
+        if (all[0] <= tap && tap < all[1]) {
+          add_tap(false);
+        } else {
+          add_tap(true);
         }
       }
+      taps += x.size * kDepthwiseBlock;
     }
 
     if (residual != nullptr) {
@@ -77,15 +84,10 @@ HWY_NOINLINE void RunTile(const DepthwiseShape& shape, const DepthwiseLine& line
 }
 
 void RunLine(const DepthwiseShape& shape, const DepthwiseLine& line) {
-  const WindowAxis& x = shape.x;
   const int64_t first_tap_y = shape.y.FirstTap(line.y);
   const int64_t end_tap_y = shape.y.EndTap(line.y);
-  for (int64_t first = 0; first < x.output; first += kWidth) {
-    const int64_t last = first + kWidth - 1;
-    const bool inside =
-        last < x.output && x.Position(first, 0) >= 0 && x.Position(last, x.size - 1) < x.input;
-    (inside ? RunTile<false> : RunTile<true>)(shape, line, first, first_tap_y, end_tap_y);
-  }
+  for (int64_t first = 0; first < shape.x.output; first += kWidth)
+    RunTile(shape, line, first, first_tap_y, end_tap_y);
 }
 
 }  // namespace

@@ -7,8 +7,7 @@ namespace {
 
 constexpr int64_t kMostBlockRows = 256;
 constexpr int64_t kResidentBlockRows = 96;
-// A sum's rounding error grows with its length. Sums of 1,536 cost Whisper's encoder a factor of 3.
-constexpr int64_t kLongestSum = 512;
+
 constexpr int64_t kFloat = sizeof(float);
 constexpr Finish kNoFinish;
 

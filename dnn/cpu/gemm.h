@@ -20,6 +20,10 @@ struct RowGrid {
 
 class Gemm {
  public:
+  // A sum's rounding error grows with its length. Sums of 1,536 cost Whisper's encoder a factor
+  // of 3.
+  static constexpr int64_t kLongestSum = 512;
+
   struct Data {
     const float* left;
     const float* packed;
