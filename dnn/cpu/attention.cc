@@ -54,8 +54,10 @@ class FusedAttention : Geometry {
     strides_[kQuery] = place(inputs[kQuery], queries, keys.depth());
     strides_[kKey] = place(op_.Key(inputs), keys.columns(), keys.depth());
     strides_[kValue] = place(inputs[kValue], values.depth(), values.columns());
-    strides_[kBias] = inputs.has(kBias) ? place(inputs[kBias], queries, keys.columns())
-                                        : Dims::Filled(shape.size(), 0);
+    for (const int input : {kBias, kMask}) {
+      strides_[input] = inputs.has(input) ? place(inputs[input], queries, keys.columns())
+                                          : Dims::Filled(shape.size(), 0);
+    }
     strides_[kOut] = problem.outputs[0].strides;
     packs_ = queries > kMostUnpackedQueries || strides_[kKey].back() != 1;
 
@@ -82,13 +84,14 @@ class FusedAttention : Geometry {
   }
 
  private:
-  static constexpr int kOut = kBias + 1;
+  static constexpr int kOut = kMask + 1;
 
   struct Head {
     const float* query;
     const float* key;
     const float* value;
     const float* bias;
+    const uint8_t* mask;
     float* out;
   };
 
@@ -99,8 +102,12 @@ class FusedAttention : Geometry {
     for (int axis = shape.size() - 3; axis >= 0; head /= shape[axis--]) {
       for (int i = 0; i <= kOut; ++i) at[i] += head % shape[axis] * strides_[i][axis];
     }
-    return {args.input(kQuery) + at[kQuery], args.input(kKey) + at[kKey],
-            args.input(kValue) + at[kValue], Advanced(args.input(kBias), at[kBias]),
+    const auto* mask = args.input<uint8_t>(kMask);
+    return {args.input(kQuery) + at[kQuery],
+            args.input(kKey) + at[kKey],
+            args.input(kValue) + at[kValue],
+            Advanced(args.input(kBias), at[kBias]),
+            mask != nullptr ? mask + at[kMask] : nullptr,
             args.output() + at[kOut]};
   }
 
@@ -172,15 +179,7 @@ class FusedAttention : Geometry {
       }
 
       std::array<float, kBlockRows> sums;
-      kernels_->exponentiate({scores, rows, keys.columns(), score_stride, scale,
-                              Advanced(head.bias, first * RowStride(kBias)), RowStride(kBias),
-                              strides_[kBias].back() == 1},
-                             sums.data());
-      for (int64_t row = 0; row < rows && op_.nan_to_zero; ++row) {
-        if (!std::isnan(sums[row])) continue;
-        std::fill_n(scores + row * score_stride, score_stride, 0.0f);
-        sums[row] = 1;
-      }
+      ToPowers(head, first, {scores, rows, keys.columns(), score_stride, scale}, sums.data());
 
       if (packs_) {
         Multiply({scores, rows, values.depth(), score_stride}, values, packed_values, results);
@@ -192,6 +191,25 @@ class FusedAttention : Geometry {
       }
       Store({results, rows, values.columns(), result_stride}, sums.data(),
             head.out + first * RowStride(kOut));
+    }
+  }
+
+  // Turns the scores of the queries from `first` on into weights that are not yet divided by
+  // `sums`.
+  void ToPowers(const Head& head, int64_t first, ScoreBlock block, float* sums) const {
+    if (head.mask != nullptr) {
+      kernels_->hide(block, {head.mask + first * RowStride(kMask), RowStride(kMask),
+                             strides_[kMask].back() == 1, op_.mask_marks_hidden, op_.fill});
+      block.scale = 1;
+    }
+    block.bias = Advanced(head.bias, first * RowStride(kBias));
+    block.bias_stride = RowStride(kBias);
+    block.bias_is_per_key = strides_[kBias].back() == 1;
+    kernels_->exponentiate(block, sums);
+    for (int64_t row = 0; row < block.rows && op_.nan_to_zero; ++row) {
+      if (!std::isnan(sums[row])) continue;
+      std::fill_n(block.scores + row * block.stride, block.stride, 0.0f);
+      sums[row] = 1;
     }
   }
 

@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "dnn/cpu/math-inl.h"
+#include "dnn/cpu/unrolled-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace relite::cpu::HWY_NAMESPACE {
@@ -61,56 +62,96 @@ void PackTransposed(const Rows& matrix, int64_t width, float* panel) {
   }
 }
 
-// Scales and shifts a row, sets its padding to -infinity, and returns the largest. NaN need not
-// win: it spoils the sum.
-template <typename BiasAt>
-HWY_INLINE float Bias(float* row, int64_t keys, Vec scale, const BiasAt& bias_at) {
-  Vec largest = Splat(kLowest);
-  Vec other = largest;  // Two chains of maxima take turns.
-  ForEachVector(keys, [&](int64_t i, int64_t count) HWY_ATTR {
-    Vec x = hn::MulAdd(LoadAll(row + i), scale, bias_at(i, count));
-    if (count < kLanes) x = hn::IfThenElse(hn::FirstN(kTag, count), x, Splat(kLowest));
-    StoreAll(x, row + i);
-    const Vec next = hn::Max(x, other);
-    other = largest;
-    largest = next;
-  });
-  return hn::ReduceMax(kTag, hn::Max(largest, other));
+void Hide(const ScoreBlock& block, const ScoreMask& mask) {
+  const hn::Rebind<uint8_t, Tag> bytes;
+  const hn::RebindToSigned<Tag> ints;
+  const ScoreBlock b = block;
+  const ScoreMask m = mask;
+  for (int64_t r = 0; r < b.rows; ++r) {
+    float* row = b.scores + r * b.stride;
+    const uint8_t* flags = m.flags + r * m.stride;
+    ForEachVector(b.keys, [&](int64_t i, int64_t count) HWY_ATTR {
+      const auto marks = m.is_per_key ? hn::LoadN(bytes, flags + i, count) : hn::Set(bytes, *flags);
+      const auto unmarked =
+          hn::RebindMask(kTag, hn::Eq(hn::PromoteTo(ints, marks), hn::Zero(ints)));
+      const Vec kept = hn::Mul(LoadAll(row + i), Splat(b.scale));
+      const Vec fill = Splat(m.fill);
+      StoreAll(m.marks_hidden ? hn::IfThenElse(unmarked, kept, fill)
+                              : hn::IfThenElse(unmarked, fill, kept),
+               row + i);
+    });
+  }
 }
 
-// Each pass covers all rows, so that one row's reduction overlaps the next row's work.
-void Exponentiate(const ScoreBlock& block, float* sums) {
-  const ScoreBlock b = block;
-  float* const largest = sums;
-  for (int64_t r = 0; r < b.rows; ++r) {
-    float* row = b.scores + r * b.stride;
-    if (b.bias != nullptr && b.bias_is_per_key) {
-      const float* bias = b.bias + r * b.bias_stride;
-      largest[r] = Bias(row, b.keys, Splat(b.scale), [=](int64_t i, int64_t count) HWY_ATTR {
-        return LoadUpTo(bias + i, count);
-      });
-    } else {
-      const Vec bias = Splat(b.bias != nullptr ? b.bias[r * b.bias_stride] : 0);
-      largest[r] =
-          Bias(row, b.keys, Splat(b.scale), [=](int64_t, int64_t) HWY_ATTR { return bias; });
-    }
-  }
+// Rows go through the softmax in groups, which hides the latency of each one's maximum and sum.
+constexpr int kGroup = 4;
+using Group = float* [kGroup];
+
+// Scales and shifts the rows, sets their padding to -infinity, and finds each one's largest. NaN
+// need not win: it spoils the sum. Here and below, loads come first, since a row may be repeated.
+template <typename BiasAt>
+HWY_INLINE void Bias(const Group& rows, int64_t keys, Vec scale, const BiasAt& bias_at,
+                     Vec* largest) {
+  Unrolled<kGroup>([&](int r) HWY_ATTR { largest[r] = Splat(kLowest); });
+  ForEachVector(keys, [&](int64_t i, int64_t count) HWY_ATTR {
+    Vec x[kGroup];
+    Unrolled<kGroup>([&](int r) HWY_ATTR {
+      x[r] = hn::MulAdd(LoadAll(rows[r] + i), scale, bias_at(r, i, count));
+      if (count < kLanes) x[r] = hn::IfThenElse(hn::FirstN(kTag, count), x[r], Splat(kLowest));
+      largest[r] = hn::Max(x[r], largest[r]);
+    });
+    Unrolled<kGroup>([&](int r) HWY_ATTR { StoreAll(x[r], rows[r] + i); });
+  });
+  Unrolled<kGroup>([&](int r) HWY_ATTR { largest[r] = hn::MaxOfLanes(kTag, largest[r]); });
+}
+
+HWY_INLINE void Powers(const Group& rows, int64_t keys, const Vec* largest, float* sums) {
   constexpr int64_t kPart = 256 * kLanes;  // Two levels of sums keep a long one accurate.
-  for (int64_t r = 0; r < b.rows; ++r) {
-    float* row = b.scores + r * b.stride;
-    const Vec shift = Splat(largest[r]);
-    Vec sum = Splat(0);
-    for (int64_t first = 0; first < b.keys; first += kPart) {
-      Vec part = Splat(0);
-      for (int64_t i = first; i < std::min(first + kPart, b.keys); i += kLanes) {
-        const Vec power =
-            Exp2(hn::Mul(hn::Sub(LoadAll(row + i), shift), Splat(std::numbers::log2e_v<float>)));
-        part = hn::Add(part, power);
-        StoreAll(power, row + i);
-      }
-      sum = hn::Add(sum, part);
+  std::fill_n(sums, kGroup, 0.0f);
+  for (int64_t first = 0; first < keys; first += kPart) {
+    Vec parts[kGroup];
+    Unrolled<kGroup>([&](int r) HWY_ATTR { parts[r] = Splat(0); });
+    for (int64_t i = first; i < std::min(first + kPart, keys); i += kLanes) {
+      Vec x[kGroup];
+      Unrolled<kGroup>([&](int r) HWY_ATTR {
+        const Vec shifted = hn::Sub(LoadAll(rows[r] + i), largest[r]);
+        x[r] = hn::Mul(shifted, Splat(std::numbers::log2e_v<float>));
+      });
+      Unrolled<kGroup>([&](int r) HWY_ATTR {
+        const Vec power = Exp2(x[r]);
+        parts[r] = hn::Add(parts[r], power);
+        StoreAll(power, rows[r] + i);
+      });
     }
-    sums[r] = hn::ReduceSum(kTag, sum);
+    Unrolled<kGroup>([&](int r) HWY_ATTR { sums[r] += hn::ReduceSum(kTag, parts[r]); });
+  }
+}
+
+void Exponentiate(const ScoreBlock& block, float* sums) {
+  static constexpr float kNoBias = 0;
+  const ScoreBlock b = block;
+  for (int64_t first = 0; first < b.rows; first += kGroup) {
+    Group rows;
+    const float* bias[kGroup];
+    Unrolled<kGroup>([&](int r) {
+      const int64_t row = std::min(first + r, b.rows - 1);
+      rows[r] = b.scores + row * b.stride;
+      bias[r] = b.bias != nullptr ? b.bias + row * b.bias_stride : &kNoBias;
+    });
+    const auto per_key = [&](int r, int64_t i, int64_t count)
+                             HWY_ATTR { return LoadUpTo(bias[r] + i, count); };
+    Vec largest[kGroup];
+    if (b.bias != nullptr && b.bias_is_per_key) {
+      Bias(rows, b.keys, Splat(b.scale), per_key, largest);
+    } else {
+      Vec shifts[kGroup];
+      Unrolled<kGroup>([&](int r) HWY_ATTR { shifts[r] = Splat(*bias[r]); });
+      const auto per_row = [&](int r, int64_t, int64_t) HWY_ATTR { return shifts[r]; };
+      Bias(rows, b.keys, Splat(b.scale), per_row, largest);
+    }
+    float totals[kGroup];
+    Powers(rows, b.keys, largest, totals);
+    for (int r = 0; r < kGroup; ++r) sums[std::min(first + r, b.rows - 1)] = totals[r];
   }
 }
 
@@ -151,7 +192,7 @@ void WeighRows(const Rows& matrix, const float* vector, float* out) {
   }
 }
 
-constexpr AttentionKernels kKernels = {Pack,   PackTransposed, Exponentiate,
+constexpr AttentionKernels kKernels = {Pack,   PackTransposed, Hide,     Exponentiate,
                                        Divide, DotRows,        WeighRows};
 
 }  // namespace

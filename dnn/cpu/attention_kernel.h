@@ -27,6 +27,15 @@ struct ScoreBlock {
   bool bias_is_per_key;  // Or else a row has one value for all keys.
 };
 
+// Which scores of a block are replaced, and by what.
+struct ScoreMask {
+  const uint8_t* flags;
+  int64_t stride;
+  bool is_per_key;
+  bool marks_hidden;
+  float fill;
+};
+
 struct AttentionKernels {
   static const AttentionKernels& For(Isa isa);
 
@@ -34,6 +43,8 @@ struct AttentionKernels {
   void (*pack)(const Rows& matrix, int64_t width, float* panel);
   void (*pack_transposed)(const Rows& matrix, int64_t width, float* panel);
 
+  // Scales the scores that stay, and replaces the others.
+  void (*hide)(const ScoreBlock& block, const ScoreMask& mask);
   // Replaces each score by exp(score * scale + bias - the row's largest), and gives each row's sum.
   void (*exponentiate)(const ScoreBlock& block, float* sums);
   // to[row * to_stride + i] = matrix[row][i] / divisors[row]

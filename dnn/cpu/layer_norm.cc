@@ -12,10 +12,8 @@ Kernel Prepare(const Problem& problem) {
   return [length, rows = x.count() / length, epsilon = op.epsilon,
           kernel = LayerNormKernelFor(problem.handle.isa)](const Args& args) {
     args.handle.ParallelRanges(rows, length / 2 + 50, [&](int64_t first, int64_t last, int) {
-      for (int64_t row = first; row < last; ++row) {
-        kernel(args.input(0) + row * length, length, epsilon, args.input(1), args.input(2),
-               args.output() + row * length);
-      }
+      kernel(args.input(0) + first * length, last - first, length, epsilon, args.input(1),
+             args.input(2), args.output() + first * length);
     });
   };
 }

@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "dnn/cpu/simd-inl.h"
+#include "dnn/cpu/unrolled-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace relite::cpu::HWY_NAMESPACE {
@@ -30,15 +31,6 @@ constexpr int MostRows(int size, int stride) {
   return rows;
 }
 
-// Every loop over the sums must unroll, or they would live in memory.
-template <int kCount, typename Body>
-HWY_INLINE void Unrolled(const Body& body) {
-#pragma unroll
-  for (int i = 0; i < kCount; ++i) {
-    [[clang::always_inline]] body(i);
-  }
-}
-
 template <int kSize, int kStride, int kRows, bool kIsDepthwise>
 void RunBand(const SweepShape& shape, const SweepBand& band) {
   constexpr int kLines = LineCount(kSize, kStride, kRows);
@@ -46,10 +38,11 @@ void RunBand(const SweepShape& shape, const SweepBand& band) {
   constexpr int64_t kWindowFloats = kLanes * kSize * kSize;
   HWY_ALIGN static constexpr std::array<float, kLanes> kZeros = {};
   const hn::RebindToSigned<Tag> ints;
-  const WindowAxis x = shape.x;
+  const int64_t inputs = shape.inputs;
+  const int64_t outputs = shape.outputs;
   const int64_t group_inputs = kIsDepthwise ? 1 : shape.group_inputs;
   const int64_t out_stride = shape.out_stride;
-  const int64_t out_line = x.output * out_stride;
+  const int64_t out_line = shape.out_line;
   const bool clamps = shape.finish.clamps;
   int64_t steps[kLines];
   Unrolled<kLines>([&](int i) { steps[i] = band.lines[i] != nullptr ? shape.in_stride : 0; });
@@ -106,11 +99,11 @@ void RunBand(const SweepShape& shape, const SweepBand& band) {
       Unrolled<kLines>([&](int i) { at[i] += steps[i]; });
     };
 
-    int64_t column = -x.pad_begin;
+    int64_t column = -shape.pad_begin;
 #pragma nounroll
-    for (int64_t done = 1 - kOpen; done < x.output; ++done) {
+    for (int64_t done = 1 - kOpen; done < outputs; ++done) {
       Unrolled<kStride>([&](int phase) HWY_ATTR {
-        if (static_cast<uint64_t>(column++) < static_cast<uint64_t>(x.input)) {
+        if (static_cast<uint64_t>(column++) < static_cast<uint64_t>(inputs)) {
           [[clang::always_inline]] add_column(phase);
         }
       });
@@ -118,9 +111,8 @@ void RunBand(const SweepShape& shape, const SweepBand& band) {
       if (done >= 0) {
         if (HWY_UNLIKELY(band.residual != nullptr)) {
           Unrolled<kRows>([&](int r) HWY_ATTR {
-            const int64_t pixel = r * x.output + done;
-            oldest[r] = hn::Add(oldest[r],
-                                LoadAll(band.residual + pixel * shape.residual_stride + channel));
+            const int64_t offset = r * shape.residual_line + done * shape.residual_stride;
+            oldest[r] = hn::Add(oldest[r], LoadAll(band.residual + offset + channel));
           });
         }
         if (clamps) {
@@ -139,7 +131,10 @@ void RunBand(const SweepShape& shape, const SweepBand& band) {
         sums[age][i % kRows] = age > 0 ? sums[age - 1][i % kRows] : bias;
       });
     }
-    shape.finish.Revisit(band.out + channel, kRows * x.output, out_stride, kLanes);
+    const int lines_at_once = out_line == outputs * out_stride ? kRows : 1;
+    for (int r = 0; r < kRows; r += lines_at_once)
+      shape.finish.Revisit(band.out + r * out_line + channel, lines_at_once * outputs, out_stride,
+                           kLanes);
   }
 }
 

@@ -42,14 +42,18 @@ void Run(const Call& call) {
   const std::vector<double> value = call.Read<double>(kValue, matrices(keys, width));
   std::vector<double> scores = call.inputs.has(kBias) ? call.Read<double>(kBias, shape)
                                                       : std::vector<double>(ElementCount(shape));
+  const std::vector<int64_t> mask =
+      call.inputs.has(kMask) ? call.Read<int64_t>(kMask, shape) : std::vector<int64_t>();
   std::vector<double> y(call.outputs[0].count());
   for (int64_t row = 0; row < std::ssize(y) / width; ++row) {
     const int64_t first_key = row / queries * keys;
     const std::span<double> weights = std::span(scores).subspan(row * keys, keys);
     const double* from = query.data() + row * depth;
     for (int64_t t = 0; t < keys; ++t) {
+      const double* other = key.data() + (first_key + t) * depth;
+      const bool is_hidden = !mask.empty() && (mask[row * keys + t] != 0) == op.mask_marks_hidden;
       weights[t] +=
-          scale * std::inner_product(from, from + depth, key.data() + (first_key + t) * depth, 0.0);
+          is_hidden ? op.fill : scale * std::inner_product(from, from + depth, other, 0.0);
     }
     ToWeights(weights, op.nan_to_zero);
     for (int64_t t = 0; t < keys; ++t) {

@@ -15,7 +15,9 @@ Operand Attention::Key(Operands inputs) const {
 
 Dims Attention::ScoreShape(Operands inputs) const {
   Dims shape = MatMul{.transpose_b = !key_is_transposed}.Infer(Operands(inputs.data(), 2)).shape;
-  if (inputs.has(kBias)) shape = BroadcastShapes(shape, inputs[kBias].shape);
+  for (const int input : {kBias, kMask}) {
+    if (inputs.has(input)) shape = BroadcastShapes(shape, inputs[input].shape);
+  }
   Dims values = inputs[kValue].shape;
   const int rank = values.size();
   Require(rank >= 2 && MayEqual(values[rank - 2], shape.back()), "cannot weigh ",
@@ -25,8 +27,12 @@ Dims Attention::ScoreShape(Operands inputs) const {
 }
 
 TensorType Attention::Infer(Operands inputs) const {
-  const DType dtype = CommonDType(inputs);
+  const DType dtype = inputs[kQuery].dtype;
   RequireFloat(dtype);
+  for (int i = 0; i < inputs.size(); ++i) {
+    Require(!inputs.has(i) || inputs[i].dtype == (i == kMask ? DType::kBool : dtype),
+            "the mask must be bool and the other inputs of one type, got ", inputs);
+  }
   for (const int factor : {kFirstFactor, kSecondFactor}) {
     if (!inputs.has(factor)) continue;
     Require(MayEqual(inputs[factor].count(), 1), "expected a factor of one element, got ",

@@ -32,13 +32,13 @@ class Matcher {
     const ValueId weights = TakeNanGuard(node.input(0));
     const Node* softmax = Producer(weights, op_.nan_to_zero ? 3 : 1);
     if (!IsSoftmaxOfRows(softmax)) return std::nullopt;
-    const Node* product = Producer(TakeScales(TakeBias(softmax->input(0))));
+    const Node* product = Producer(TakeScales(TakeMask(TakeBias(softmax->input(0)))));
     if (!IsScoring(product) || !TakeEpilogue(*product)) return std::nullopt;
 
     op_.key_is_transposed = !product->op.Get<MatMul>().transpose_b;
     const ValueId query = TakeScales(product->input(0));
     const ValueId key = TakeScales(TakeTranspose(TakeScales(product->input(1))));
-    Patch patch = {op_, {query, key, node.input(1), bias_}, softmax->name};
+    Patch patch = {op_, {query, key, node.input(1), bias_, mask_}, softmax->name};
     patch.inputs.insert(patch.inputs.end(), factors_.begin(), factors_.end());
     return patch;
   }
@@ -79,9 +79,26 @@ class Matcher {
     const Node* sum = Producer(id);
     if (!IsPlain(sum, Mode::kAdd)) return id;
     for (const int side : {0, 1}) {
-      if (!IsScoring(Producer(Matcher(*this).TakeScales(sum->input(side))))) continue;
+      Matcher trial = *this;
+      if (!IsScoring(Producer(trial.TakeScales(trial.TakeMask(sum->input(side)))))) continue;
       bias_ = sum->input(1 - side);
       return sum->input(side);
+    }
+    return id;
+  }
+
+  // select(mask, scores, constant), or the other way round.
+  ValueId TakeMask(ValueId id) {
+    const Node* select = Producer(id);
+    if (!IsPlain(select, Mode::kSelect)) return id;
+    for (const int side : {1, 2}) {
+      const ValueId scores = select->input(3 - side);
+      const std::optional<float> fill = ScalarBeside(graph_, select->input(side), scores);
+      if (!fill) continue;
+      mask_ = select->input(0);
+      op_.mask_marks_hidden = side == 1;
+      op_.fill = *fill;
+      return scores;
     }
     return id;
   }
@@ -90,7 +107,8 @@ class Matcher {
   bool TakeEpilogue(const Node& product) {
     for (const int input : {kBiasInput, kResidualInput}) {
       if (product.input(input) == kNoValue) continue;
-      if (bias_ != kNoValue || op_.scale != 1 || !factors_.empty()) return false;
+      if (bias_ != kNoValue || mask_ != kNoValue || op_.scale != 1 || !factors_.empty())
+        return false;
       bias_ = product.input(input);
     }
     return true;
@@ -145,6 +163,7 @@ class Matcher {
   const std::vector<int64_t>& shape_readers_;
   Attention op_;
   ValueId bias_ = kNoValue;
+  ValueId mask_ = kNoValue;
   std::vector<ValueId> factors_;
 };
 

@@ -60,7 +60,10 @@ std::vector<Case> AttentionCases() {
     const int64_t depth = random.Pick({1, 4, 19, 32});
     const int64_t width = random.Pick({1, 7, 32, 70});
     const auto shared_or = [&](int64_t extent) { return random.Int(0, 3) == 0 ? 1 : extent; };
-    const Attention op = {.scale = random.Pick({1.0f, -0.3f}), .key_is_transposed = random.Flip()};
+    const Attention op = {.scale = random.Pick({1.0f, -0.3f}),
+                          .key_is_transposed = random.Flip(),
+                          .mask_marks_hidden = random.Flip(),
+                          .fill = random.Pick({-kInfinity, -1.0f})};
     Dims key = {shared_or(heads), keys, depth};
     if (op.key_is_transposed) std::swap(key[1], key[2]);
     std::vector<Input> inputs = {{random.Floats({shared_or(2), heads, queries, depth})},
@@ -69,6 +72,10 @@ std::vector<Case> AttentionCases() {
                                  {}};
     if (random.Flip())
       inputs.back() = {random.Floats({shared_or(2), 1, shared_or(queries), shared_or(keys)})};
+    const Dims flags = {shared_or(heads), shared_or(queries), shared_or(keys)};
+    const Tensor mask = naive::Compute(Elemwise{Elemwise::Mode::kLess},
+                                       {random.Floats(flags), random.Floats(flags)});
+    inputs.push_back(random.Flip() ? Input{mask} : Input{});
     for (int64_t factors = random.Int(0, 2); factors > 0; --factors)
       inputs.push_back({random.Floats({1})});
     add(StrCat("random ", i), op, std::move(inputs));
@@ -141,6 +148,14 @@ std::vector<Case> RecurrentCases() {
     add(op, 3, 1, 229);
     add(op, 2, 3, op.cell == kSimple ? 370 : 213);
     add(op, 2, 50, 37);
+    for (const float special : {kNan, kInfinity, -kInfinity, 200.0f}) {
+      const int64_t width = op.GateCount() * 20;
+      cases.push_back({"a special value",
+                       op,
+                       {{With(random.Floats({3, 2, width}), 3 * width - 1, special)},
+                        Constant(random.Floats({width, 20}, -0.1f, 0.1f))},
+                       {"packed_steps"}});
+    }
     for (int i = 0; i < 16; ++i) {
       op.reverse = random.Flip();
       if (i >= 6) {

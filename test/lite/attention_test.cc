@@ -39,6 +39,7 @@ struct Block : Net {
       mask.data<float>()[i] = i % kSize < i / kSize ? 0 : -INFINITY;
     return graph.AddConstant(mask);
   }
+  ValueId Flags() { return Apply(Mode::kLess, {Floats({2, 1, kSize, kSize}), Scalar(0)}); }
   ValueId AlsoOutput(ValueId id) {
     Output(id);
     return id;
@@ -68,6 +69,13 @@ TEST(Attention, IsFoundInTheFormsThatExportersWrite) {
     const ValueId scores =
         b.Add(MatMul{}, {b.Times(b.Heads(), 0.5f), b.Times(b.Swapped(b.Heads()), -0.7f)});
     return b.Weigh(b.Guarded(b.Weights(b.Plus(scores, b.Mask())), 0));
+  });
+  Expect("filled where a mask is true", "Attention", [](Block& b) {
+    return b.Attend(b.Apply(Mode::kSelect, {b.Flags(), b.Scalar(-1e9f), b.Times(b.Scores(), 2)}));
+  });
+  Expect("filled where it is false, and then biased", "Attention", [](Block& b) {
+    const ValueId scores = b.Apply(Mode::kSelect, {b.Flags(), b.Scores(), b.Scalar(-1)});
+    return b.Attend(b.Plus(scores, b.Given({kSize})));
   });
   Expect("computed factors", "Attention", [](Block& b) {
     const auto scaled = [&](ValueId x) { return b.Apply(Mode::kMul, {b.Input({1}, false), x}); };
@@ -114,6 +122,13 @@ TEST(Attention, LeavesNearMissesAlone) {
          [](Block& b) { return b.Attend(b.AlsoOutput(b.Scores())); });
   Expect("a scaled bias", "MatMul Elemwise Softmax MatMul", [](Block& b) {
     return b.Attend(b.Times(b.Plus(b.Scores(), b.Given({2, 3, kSize, kSize})), 2));
+  });
+  Expect("a scaled fill", "MatMul Elemwise Elemwise Softmax MatMul", [](Block& b) {
+    return b.Attend(b.Times(b.Apply(Mode::kSelect, {b.Flags(), b.Scores(), b.Scalar(-1)}), 2));
+  });
+  Expect("a bias beneath the fill", "MatMul Elemwise Softmax MatMul", [](Block& b) {
+    const ValueId scores = b.Plus(b.Scores(), b.Given({2, 3, kSize, kSize}));
+    return b.Attend(b.Apply(Mode::kSelect, {b.Flags(), scores, b.Scalar(-1)}));
   });
   Expect("a factor for each key", "MatMul Elemwise Softmax MatMul",
          [](Block& b) { return b.Attend(b.Apply(Mode::kMul, {b.Scores(), b.Floats({kSize})})); });
