@@ -33,6 +33,7 @@ Buffer PackCache::Keep(const Tensor& source, std::string_view format, int64_t by
   if (Buffer found = Find(source, format, variant)) return found;
   const ForkSafeLock making(making_[reinterpret_cast<uintptr_t>(source.data()) % making_.size()]);
   if (Buffer found = Find(source, format, variant)) return found;
+  Preload(source);
   Buffer pack = make();
   Evict(source);
 

@@ -32,9 +32,9 @@ int64_t RoomIn(int descriptor) {
 }
 
 bool WriteAt(int descriptor, int64_t offset, std::span<const std::byte> bytes) {
-  // A longer write has the system look for large blocks of memory, which can take five times as
-  // long: see Prefault.
-  constexpr size_t kLongestWrite = 16 << 10;
+  // A longer write has the system look for large blocks of memory, which can take several times
+  // as long: see Prefault.
+  constexpr size_t kLongestWrite = 32 << 10;
   while (!bytes.empty()) {
     const ssize_t written =
         pwrite(descriptor, bytes.data(), std::min(bytes.size(), kLongestWrite), offset);
@@ -74,8 +74,9 @@ Buffer WeightFile::Append(std::span<const std::byte> bytes) {
   if (std::ssize(bytes) < kFewestBytes) return nullptr;
   if (!tried_to_open_) Open();
   const int64_t offset = RoundUp(size_, kLargestPage);
-  if (std::ssize(bytes) > most_bytes_ - offset || !WriteAt(descriptor_, offset, bytes))
-    return nullptr;
+  if (std::ssize(bytes) > most_bytes_ - offset) return nullptr;
+  fallocate(descriptor_, 0, offset, std::ssize(bytes));  // Where it works, writing is faster.
+  if (!WriteAt(descriptor_, offset, bytes)) return nullptr;
   size_ = offset + std::ssize(bytes);
   void* start = mmap(nullptr, bytes.size(), PROT_READ, MAP_PRIVATE, descriptor_, offset);
   if (start == MAP_FAILED) return nullptr;

@@ -136,7 +136,7 @@ Placed Mover::UploadedConstant(const Placed& value, Layout layout) {
   const bool is_whole = bool{value.operand->value};
   Operand held = Operand::Of(*region.constant);
   if (is_whole) held.strides = CompactStrides(shape, OrderFor(layout, RowMajorOrder(shape.size())));
-  const Operand& kept = placer_.pool().Keep(std::move(held));
+  const Operand& kept = placer_.pool().Keep(held);
   region.constant_strides = &kept.strides;
   region.residence.on_device = true;
   return {is_whole ? &kept : value.operand, placer_.AddRegion(region), value.offset};

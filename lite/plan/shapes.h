@@ -18,7 +18,7 @@ class OperandPool {
 
   // One without a value. Equal ones have one address.
   const Operand& Of(const TensorType& type, const Dims& strides);
-  const Operand& Keep(Operand operand) { return operands_.emplace_front(std::move(operand)); }
+  const Operand& Keep(const Operand& operand) { return operands_.emplace_front(operand); }
 
  private:
   std::pmr::monotonic_buffer_resource memory_{16 * sizeof(Operand)};
