@@ -8,17 +8,18 @@
 #include <hwy/foreach_target.h>
 
 #include "dnn/cpu/int8-inl.h"
+#include "dnn/ops/quantized.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace relite::cpu::HWY_NAMESPACE {
 namespace {
 
 // Calls body(a, b, out, count) for each vector.
-template <typename In, typename Out, typename Body>
+template <typename In, typename Out, typename Second = In, typename Body>
 HWY_INLINE void MapVectors(Int8Map map, const Body& body) {
   for (int64_t row = 0; row < map.rows; ++row) {
     const In* a = static_cast<const In*>(map.a) + row * map.a_stride;
-    const In* b = static_cast<const In*>(map.b) + row * map.b_stride;
+    const Second* b = static_cast<const Second*>(map.b) + row * map.b_stride;
     Out* out = static_cast<Out*>(map.out) + row * map.out_stride;
     ForEachVector(map.columns, [&](int64_t i, int64_t count) HWY_ATTR {
       [[clang::always_inline]] body(a + i, b + i, out + i, count);
@@ -45,13 +46,20 @@ HWY_INLINE Vec FusedMulAdd(Vec x, float factor, Vec addend) {
 #endif
 }
 
-template <typename Code>
+// Adding a whole half would also move the float just below one half up to 1.
+HWY_INLINE Vec RoundAway(Vec x) {
+  return hn::Trunc(hn::Add(x, hn::CopySign(Splat(0.49999997f), x)));
+}
+
+template <typename Code, bool kHalvesAway = false>
 void Quantize(const Int8Map& map) {
   const CodeWriter write(std::is_signed_v<Code>, map.out_coding.zero_point);
   const Vec scale = Splat(map.out_coding.scale);
   MapVectors<float, Code>(map,
-                          [&](const float* x, const float*, Code* out, int64_t count)
-                              HWY_ATTR { write(hn::Div(LoadUpTo(x, count), scale), out, count); });
+                          [&](const float* x, const float*, Code* out, int64_t count) HWY_ATTR {
+                            const Vec scaled = hn::Div(LoadUpTo(x, count), scale);
+                            write(kHalvesAway ? RoundAway(scaled) : scaled, out, count);
+                          });
 }
 
 template <typename Code>
@@ -88,6 +96,35 @@ void Multiply(const Int8Map& map) {
     write(hn::Add(hn::Mul(product, ratio), offset), out, count);
   });
 }
+
+template <typename First, typename Code, QuantizedBinary::Mode kMode>
+void CombineReal(const Int8Map& map) {
+  const Coding a_coding = map.a_coding;
+  const Coding b_coding = map.b_coding;
+  const Vec scale = Splat(map.out_coding.scale);
+  const CodeWriter write(std::is_signed_v<Code>, map.out_coding.zero_point);
+  MapVectors<First, Code, Code>(
+      map, [&](const First* a, const Code* b, Code* out, int64_t count) HWY_ATTR {
+        Vec p;
+        if constexpr (sizeof(First) == 1) {
+          p = LoadCentred(a, count, a_coding.zero_point);
+        } else {
+          p = hn::ConvertTo(kTag, LoadFirst(kInts, a, count));
+        }
+        p = hn::Mul(p, Splat(a_coding.scale));
+        const Vec q = hn::Mul(LoadCentred(b, count, b_coding.zero_point), Splat(b_coding.scale));
+        Vec real = kMode == QuantizedBinary::Mode::kRealMul ? hn::Mul(p, q) : hn::Add(p, q);
+        if (kMode == QuantizedBinary::Mode::kRealAddRelu)
+          real = hn::IfThenZeroElse(hn::Lt(real, Splat(0)), real);
+        write(RoundAway(hn::Div(real, scale)), out, count);
+      });
+}
+
+template <typename First, typename Code>
+constexpr std::array<Int8MapKernels::Map, 3> kRealModes = {
+    CombineReal<First, Code, QuantizedBinary::Mode::kRealAdd>,
+    CombineReal<First, Code, QuantizedBinary::Mode::kRealAddRelu>,
+    CombineReal<First, Code, QuantizedBinary::Mode::kRealMul>};
 
 void LookUp(const Int8Map& map) {
   const auto* table = static_cast<const uint8_t*>(map.b);
@@ -168,6 +205,19 @@ void ImageMean(const Int8Window& window) {
   });
 }
 
+template <typename Code>
+void IntegerMean(const Int8Window& window) {
+  const CodeWriter write(std::is_signed_v<Code>, 0);
+  const Vec divisor = Splat(std::max(window.divisor, 1.0f));
+  ForEachVector(window.channels, [&](int64_t first, int64_t count) HWY_ATTR {
+    Ints sum = hn::Zero(kInts);
+    ForEachTap<Code>(window, first,
+                     [&](const Code* tap) HWY_ATTR { sum = hn::Add(sum, LoadCodes(tap, count)); });
+    write(RoundAway(hn::Div(hn::ConvertTo(kTag, sum), divisor)),
+          static_cast<Code*>(window.out) + first, count);
+  });
+}
+
 std::array<float, 2> Range(const float* values, int64_t count) {
   constexpr int64_t kChains = 4;  // To hide the latency.
   std::array<Vec, kChains> low;
@@ -191,9 +241,18 @@ std::array<float, 2> Range(const float* values, int64_t count) {
 }
 
 template <typename Code>
-constexpr Int8MapKernels kKernels = {Quantize<Code>,   Dequantize<Code>, Add<Code>,
-                                     Multiply<Code>,   LookUp,           Largest<Code>,
-                                     WindowMean<Code>, ImageMean<Code>,  Range};
+constexpr Int8MapKernels kKernels = {Quantize<Code>,
+                                     Dequantize<Code>,
+                                     Add<Code>,
+                                     Multiply<Code>,
+                                     LookUp,
+                                     Largest<Code>,
+                                     WindowMean<Code>,
+                                     ImageMean<Code>,
+                                     Quantize<Code, true>,
+                                     {kRealModes<Code, Code>, kRealModes<int32_t, Code>},
+                                     IntegerMean<Code>,
+                                     Range};
 
 }  // namespace
 }  // namespace relite::cpu::HWY_NAMESPACE

@@ -43,6 +43,11 @@ struct Int8MapKernels {
 
   Map quantize, dequantize, add, multiply, look_up;
   Pool largest, window_mean, image_mean;
+  // These round halves away from zero. The real modes of QuantizedBinary are in their order, first
+  // for codes and then for an `a` of int32.
+  Map quantize_away;
+  std::array<std::array<Map, 3>, 2> real;
+  Pool integer_mean;
   // The lowest and the highest of 0 and those values that are not NaN.
   std::array<float, 2> (*range)(const float* values, int64_t count);
 };

@@ -22,6 +22,10 @@ Coding CodingAt(const Args& args, int scale, DType codes) {
   return {*args.input(scale), zero_point != nullptr ? (*zero_point ^ flip) - flip : 0};
 }
 
+const Int8MapKernels& KernelsFor(const Problem& problem, DType codes) {
+  return Int8MapKernels::For(problem.handle.isa, codes);
+}
+
 // Which inputs an element-wise operator's kernel reads.
 struct Roles {
   int b = kNone;
@@ -38,13 +42,12 @@ void CopyRun(const void* from, int64_t from_step, void* to, int64_t to_step, int
 // Runs a kernel over operands of any strides.
 class Mapping {
  public:
-  Mapping(const Problem& problem, DType codes, Int8MapKernels::Map Int8MapKernels::* kernel,
-          const Roles& roles)
-      : kernel_(Int8MapKernels::For(problem.handle.isa, codes).*kernel),
+  Mapping(const Problem& problem, DType codes, Int8MapKernels::Map kernel, const Roles& roles)
+      : kernel_(kernel),
         codes_(codes),
         roles_(roles),
-        in_size_(SizeOf(problem.inputs[0].dtype)),
-        out_size_(SizeOf(problem.outputs[0].dtype)),
+        sizes_{SizeOf(problem.outputs[0].dtype), SizeOf(problem.inputs[0].dtype),
+               SizeOf(problem.inputs[std::max(roles.b, 0)].dtype)},
         nest_(NestOf(problem, std::max(roles.b, 0))) {}
 
   void operator()(const Args& args) const {
@@ -56,11 +59,11 @@ class Mapping {
         args.handle, is_contiguous ? kElements : kGathered, kElements, is_contiguous ? 0.25 : 1,
         [&](const Block& block) {
           const Int8Map map = {
-              args.input<std::byte>(0) + block.offsets[1] * in_size_,
+              args.input<std::byte>(0) + block.offsets[1] * sizes_[1],
               roles_.table != kNone
                   ? args.input<std::byte>(roles_.table)
-                  : args.input<std::byte>(std::max(roles_.b, 0)) + block.offsets[2] * in_size_,
-              args.output<std::byte>() + block.offsets[0] * out_size_,
+                  : args.input<std::byte>(std::max(roles_.b, 0)) + block.offsets[2] * sizes_[2],
+              args.output<std::byte>() + block.offsets[0] * sizes_[0],
               block.rows,
               block.columns,
               strides[1],
@@ -93,25 +96,25 @@ class Mapping {
       (size == 1 ? CopyRun<uint8_t> : CopyRun<float>)(from, from_step, to, to_step, map.columns);
     };
     const auto gathered = [&](const void* block, int operand) -> const void* {
-      const std::byte* from =
-          static_cast<const std::byte*>(block) + row * nest_.rows().strides[operand] * in_size_;
+      const std::byte* from = static_cast<const std::byte*>(block) +
+                              row * nest_.rows().strides[operand] * sizes_[operand];
       if (steps[operand] == 1) return from;
-      copy(in_size_, from, steps[operand], buffers[operand].data(), 1);
+      copy(sizes_[operand], from, steps[operand], buffers[operand].data(), 1);
       return buffers[operand].data();
     };
-    std::byte* out = static_cast<std::byte*>(map.out) + row * map.out_stride * out_size_;
+    std::byte* out = static_cast<std::byte*>(map.out) + row * map.out_stride * sizes_[0];
     map.a = gathered(map.a, 1);
     if (roles_.b != kNone) map.b = gathered(map.b, 2);
     map.out = steps[0] == 1 ? static_cast<void*>(out) : buffers[0].data();
     map.rows = 1;
     kernel_(map);
-    if (steps[0] != 1) copy(out_size_, map.out, 1, out, steps[0]);
+    if (steps[0] != 1) copy(sizes_[0], map.out, 1, out, steps[0]);
   }
 
   Int8MapKernels::Map kernel_;
   DType codes_;
   Roles roles_;
-  int64_t in_size_, out_size_;
+  std::array<int64_t, 3> sizes_;  // Of the elements of the result, `a` and `b`.
   LoopNest nest_;
 };
 
@@ -130,7 +133,10 @@ const Register<Quantize> kQuantize({
       return DeclineConversion(problem, problem.inputs[0].dtype, problem.outputs[0].dtype);
     },
     .prepare = [](const Problem& problem) -> Kernel {
-      return Mapping(problem, problem.outputs[0].dtype, &Int8MapKernels::quantize,
+      const DType codes = problem.outputs[0].dtype;
+      const Int8MapKernels& kernels = KernelsFor(problem, codes);
+      const bool is_away = problem.op.Get<Quantize>().halves_away;
+      return Mapping(problem, codes, is_away ? kernels.quantize_away : kernels.quantize,
                      {.out_scale = 1});
     },
 });
@@ -142,18 +148,26 @@ const Register<Dequantize> kDequantize({
           return DeclineConversion(problem, problem.outputs[0].dtype, problem.inputs[0].dtype);
         },
     .prepare = [](const Problem& problem) -> Kernel {
-      return Mapping(problem, problem.inputs[0].dtype, &Int8MapKernels::dequantize, {.a_scale = 1});
+      const DType codes = problem.inputs[0].dtype;
+      return Mapping(problem, codes, KernelsFor(problem, codes).dequantize, {.a_scale = 1});
     },
 });
+
+Int8MapKernels::Map BinaryKernel(const Problem& problem) {
+  using enum QuantizedBinary::Mode;
+  const auto& op = problem.op.Get<QuantizedBinary>();
+  const Int8MapKernels& kernels = KernelsFor(problem, problem.outputs[0].dtype);
+  if (!op.is_real()) return op.mode == kAdd ? kernels.add : kernels.multiply;
+  return kernels.real[problem.inputs[0].dtype == DType::kI32 ? 1 : 0]
+                     [static_cast<int>(op.mode) - static_cast<int>(kRealAdd)];
+}
 
 const Register<QuantizedBinary> kBinary({
     .name = "vectorized",
     .in_place_inputs = 1 << QuantizedBinary::kA | 1 << QuantizedBinary::kB,
     .prepare = [](const Problem& problem) -> Kernel {
       using enum QuantizedBinary::Input;
-      const bool adds = problem.op.Get<QuantizedBinary>().mode == QuantizedBinary::Mode::kAdd;
-      return Mapping(problem, problem.outputs[0].dtype,
-                     adds ? &Int8MapKernels::add : &Int8MapKernels::multiply,
+      return Mapping(problem, problem.outputs[0].dtype, BinaryKernel(problem),
                      {.b = kB, .a_scale = kAScale, .b_scale = kBScale, .out_scale = kYScale});
     },
 });
@@ -164,7 +178,7 @@ const Register<Lookup> kLookup({
                        int input) { return input == 1 ? Layout::kRowMajor : Layout::kAny; },
     .in_place_inputs = 1,
     .prepare = [](const Problem& problem) -> Kernel {
-      return Mapping(problem, DType::kU8, &Int8MapKernels::look_up, {.table = 1});
+      return Mapping(problem, DType::kU8, KernelsFor(problem, DType::kU8).look_up, {.table = 1});
     },
 });
 
@@ -222,8 +236,9 @@ Kernel PreparePool(const Problem& problem) {
   const Operand& x = problem.inputs[0];
   const Int8MapKernels& kernels = Int8MapKernels::For(problem.handle.isa, x.dtype);
   const auto* mean = problem.op.As<QuantizedMeanPool>();
-  Pool pool = mean != nullptr ? mean->pool : problem.op.Get<Pool>();
-  Int8MapKernels::Pool run = mean != nullptr ? kernels.window_mean : kernels.largest;
+  Pool pool = mean != nullptr ? mean->pool : AsPool(problem.op, x.shape, problem.outputs[0].shape);
+  Int8MapKernels::Pool run = pool.mode == PoolMode::kMax ? kernels.largest : kernels.integer_mean;
+  if (mean != nullptr) run = kernels.window_mean;
   if (mean != nullptr && mean->CoversImage(x.shape)) {
     pool = {PoolMode::kMean, x.shape.Sub(2, x.rank())};
     run = kernels.image_mean;
@@ -261,16 +276,21 @@ Kernel PreparePool(const Problem& problem) {
   };
 }
 
-const Register<Pool, QuantizedMeanPool> kPool({
+const Register<Pool, AdaptivePool, QuantizedMeanPool> kPool({
     .name = "windowed_int8",
     .decline = [](const Problem& problem) -> const char* {
       const Operand& x = problem.inputs[0];
-      const auto* pool = problem.op.As<Pool>();
-      if (!IsByteCode(x.dtype) || (pool != nullptr && pool->mode != PoolMode::kMax))
-        return "takes only 8-bit integers, and the means only of codes";
+      if (!IsByteCode(x.dtype)) return "takes only 8-bit integers";
       if (x.count() == 0) return "takes no empty input";
-      if (pool == nullptr && ElementCount(x.shape.Sub(2, x.rank())) > INT32_MAX / 255)
+      if (!problem.op.As<QuantizedMeanPool>()) {
+        const Pool pool = AsPool(problem.op, x.shape, problem.outputs[0].shape);
+        if (pool.mode == PoolMode::kMean) return "takes no mean that rounds toward zero";
+        // Beyond that, a quotient in float32 could turn into a tie.
+        if (pool.mode != PoolMode::kMax && ElementCount(pool.size) > 1 << 15)
+          return "takes means of at most 32768 taps";
+      } else if (ElementCount(x.shape.Sub(2, x.rank())) > INT32_MAX / 255) {
         return "takes no image whose sum could leave int32";
+      }
       return DeclineUnlessImage(problem);
     },
     .input_layout = [](const Problem&,

@@ -1,6 +1,7 @@
 #include "dnn/ops/quantize.h"
 
 #include "dnn/naive/codes.h"
+#include "dnn/ops/fake_quantize.h"
 
 namespace relite::naive {
 namespace {
@@ -54,7 +55,8 @@ void RunQuantize(const Call& call) {
   const auto narrow = [&](double value) { return RoundTo(op.precision, value); };
   std::vector<int64_t> y(x.size());
   for (size_t i = 0; i < y.size(); ++i) {
-    y[i] = encode(narrow(narrow(x[i]) / narrow(scale[i])), zero_point[i]);
+    const double scaled = narrow(narrow(x[i]) / narrow(scale[i]));
+    y[i] = encode(op.halves_away ? std::round(scaled) : scaled, zero_point[i]);
   }
   call.Write(y);
 }
@@ -82,6 +84,29 @@ void RunFit(const Call& call) {
   *call.args.output<uint8_t>(1) = static_cast<uint8_t>(Encoder(DType::kU8)(-lowest / scale));
 }
 
+void RunFake(const Call& call) {
+  const auto& op = call.op.Get<FakeQuantize>();
+  const Dims& shape = call.inputs[0].shape;
+  std::vector<double> x = call.Read<double>(0);
+  const std::vector<double> scales = call.Read<double>(1, shape);
+  const std::vector<double> zero_points =
+      call.inputs.has(2) ? call.Read<double>(2, shape) : std::vector<double>(x.size());
+  const auto clamp = [&](float code) {
+    return std::clamp(code, static_cast<float>(op.qmin), static_cast<float>(op.qmax));
+  };
+  for (size_t i = 0; i < x.size(); ++i) {
+    const auto scale =
+        static_cast<float>(op.mode == FakeQuantize::Mode::kTqt ? std::exp2(scales[i]) : scales[i]);
+    const auto zero_point = static_cast<float>(zero_points[i]);
+    const float scaled = static_cast<float>(x[i]) / scale;
+    const float code = op.mode == FakeQuantize::Mode::kLsq ? std::round(clamp(scaled + zero_point))
+                                                           : clamp(std::round(scaled) + zero_point);
+    x[i] = (code - zero_point) * scale;
+  }
+  call.Write(x);
+}
+
+const Register<FakeQuantize> kFake(Reference<RunFake>());
 const Register<Quantize> kQuantize(Reference<RunQuantize>());
 const Register<Dequantize> kDequantize(Reference<RunDequantize>());
 const Register<FitQuantization> kFit(Reference<RunFit>());

@@ -28,7 +28,16 @@ void RunBinary(const Call& call) {
       y[i] = encode(scaled(static_cast<float>(a[i]), static_cast<float>(b[i])));
     }
   };
-  if (call.op.Get<QuantizedBinary>().mode == QuantizedBinary::Mode::kAdd) {
+  using enum QuantizedBinary::Mode;
+  const auto& op = call.op.Get<QuantizedBinary>();
+  if (op.is_real()) {
+    compute([&](float p, float q) {
+      p = (p - a_zero) * a_scale;
+      q = (q - b_zero) * b_scale;
+      const float real = op.mode == kRealMul ? p * q : p + q;
+      return std::round((op.mode == kRealAddRelu ? Max(real, 0.0f) : real) / y_scale) + y_zero;
+    });
+  } else if (op.mode == kAdd) {
     const float a_ratio = a_scale / y_scale;
     const float b_ratio = b_scale / y_scale;
     const float offset = y_zero - std::fma(a_zero, a_ratio, b_zero * b_ratio);

@@ -1,11 +1,12 @@
 #include "dnn/ops/quantize.h"
 
 #include "dnn/ops/checks.h"
+#include "dnn/ops/fake_quantize.h"
 
 namespace relite {
 namespace {
 
-const RegisterOps<Quantize, Dequantize, FitQuantization> kOps;
+const RegisterOps<Quantize, Dequantize, FitQuantization, FakeQuantize> kOps;
 
 void RequireCodes(DType dtype) {
   Require(IsInteger(dtype) && SizeOf(dtype) <= 4, "codes are integers of 8 to 32 bits, not ",
@@ -55,6 +56,17 @@ TensorType Dequantize::Infer(Operands inputs) const {
 std::vector<TensorType> FitQuantization::Infer(Operands inputs) const {
   RequireType(inputs, 0, "input", DType::kF32);
   return {{DType::kF32, {}}, {DType::kU8, {}}};
+}
+
+TensorType FakeQuantize::Infer(Operands inputs) const {
+  RequireFloat(CommonDType(inputs));
+  Require(qmin <= qmax, "qmin ", qmin, " is above qmax ", qmax);
+  const TensorType& x = inputs[0];
+  for (int i = 1; inputs.has(i); ++i) {
+    Require(MayEqual(x, {x.dtype, BroadcastShapes(x.shape, inputs[i].shape)}), inputs[i].type(),
+            " does not broadcast to ", x);
+  }
+  return x;
 }
 
 void RequireByteCodes(const Operand& codes) {

@@ -31,6 +31,7 @@ struct Quantize {
   DType to = DType::kU8;
   Granularity granularity;
   DType precision = DType::kF32;  // Of the division and its operands.
+  bool halves_away = false;       // From zero, as in MegEngine, instead of to even.
 
   TensorType Infer(Operands inputs) const;
   TensorType InferUnranked(Operands) const { return TensorType::Unranked(to); }
@@ -39,6 +40,7 @@ struct Quantize {
     visit("to", to);
     granularity.Reflect(visit);
     visit("precision", precision);
+    visit("halves_away", halves_away);
   }
 };
 

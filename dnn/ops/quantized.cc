@@ -97,11 +97,13 @@ TensorType QuantizedConv::Infer(Operands inputs) const {
 
 TensorType QuantizedBinary::Infer(Operands inputs) const {
   const Operand& a = inputs[kA];
-  RequireByteCodes(a);
   Require(inputs.has(kB), "the second operand is missing");
-  RequireType(inputs, kB, "second operand", a.dtype);
-  for (const int scale : {kAScale, kBScale, kYScale}) RequirePerTensor(inputs, scale, a.dtype);
-  return {a.dtype, BroadcastShapes(a.shape, inputs[kB].shape)};
+  const DType codes = inputs[kB].dtype;
+  const bool is_wide = is_real() && a.dtype == DType::kI32 && !inputs.has(kAZeroPoint);
+  RequireByteCodes(is_wide ? inputs[kB] : a);
+  if (!is_wide) RequireType(inputs, kB, "second operand", a.dtype);
+  for (const int scale : {kAScale, kBScale, kYScale}) RequirePerTensor(inputs, scale, codes);
+  return {codes, BroadcastShapes(a.shape, inputs[kB].shape)};
 }
 
 bool QuantizedMeanPool::CoversImage(const Dims& x) const {

@@ -76,16 +76,22 @@ struct QuantizedBinary {
     kAdd,
     // round((a - a_zero_point) * (b - b_zero_point) * (a_scale * b_scale / y_scale) + y_zero_point)
     kMul,
+    // MegEngine's: Dequantize each, combine them, and Quantize with halves away from zero. Here `a`
+    // can also be int32, without a zero point.
+    kRealAdd,
+    kRealAddRelu,
+    kRealMul,
   };
 
   Mode mode = Mode::kAdd;
 
+  bool is_real() const { return mode >= Mode::kRealAdd; }
   TensorType Infer(Operands inputs) const;
   void Reflect(auto& visit) { visit("mode", mode); }
 };
 
 constexpr auto EnumNames(QuantizedBinary::Mode) {
-  return std::to_array<std::string_view>({"add", "mul"});
+  return std::to_array<std::string_view>({"add", "mul", "real_add", "real_add_relu", "real_mul"});
 }
 
 // The mean of each window, or of the whole image if the pool has no size. Inputs: x (N, C, ...),

@@ -94,7 +94,8 @@ Tensor WholeBias(const Tensor& bias, float input_scale, const Weights& weights) 
 std::optional<Coding> Coding::Of(const Graph& graph, const Node* node) {
   if (node == nullptr) return std::nullopt;
   const auto* quantize = node->op.As<Quantize>();
-  if (quantize != nullptr ? quantize->precision != DType::kF32 : !node->op.As<Dequantize>())
+  if (quantize != nullptr ? quantize->precision != DType::kF32 || quantize->halves_away
+                          : !node->op.As<Dequantize>())
     return std::nullopt;
   DType real = graph.type(node->input(0)).dtype;
   DType codes = graph.type(node->outputs[0]).dtype;

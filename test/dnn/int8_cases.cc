@@ -191,6 +191,19 @@ void AddMaps(Random& random, std::vector<Case>& cases) {
         {x(random.Bytes({codes, shape})), scale(), zero_point(), x(random.Bytes({codes, other})),
          scale(), zero_point(), scale(), zero_point()});
   }
+  // Powers of two give many ties.
+  const auto even = [&] { return Input{Scalar(random.Pick({0.5f, 0.25f, 0.125f}))}; };
+  const Tensor sums({DType::kI32, shape});
+  std::generate_n(sums.data<int32_t>(), sums.count(), [&] { return random.Int(-300, 300); });
+  using enum QuantizedBinary::Mode;
+  for (const auto mode : {kRealAdd, kRealAddRelu, kRealMul}) {
+    const bool is_wide = random.Flip();
+    const bool has_ties = random.Flip();
+    const auto some = [&] { return has_ties ? even() : scale(); };
+    add(QuantizedBinary{mode},
+        {x(is_wide ? sums : random.Bytes({codes, shape})), some(), is_wide ? Input{} : zero_point(),
+         x(random.Bytes({codes, other})), some(), zero_point(), some(), zero_point()});
+  }
 }
 
 void AddPools(Random& random, std::vector<Case>& cases) {
@@ -207,6 +220,12 @@ void AddPools(Random& random, std::vector<Case>& cases) {
   }
   const Tensor x = random.Bytes({codes, shape});
   cases.push_back({"largest codes", pool, {{x}}, {"windowed_int8"}});
+  pool.mode = PoolMode::kMeanSkipPadding;
+  cases.push_back({"mean of integers", pool, {{x}}, {"windowed_int8"}});
+  cases.push_back({"adaptive",
+                   AdaptivePool{random.Pick({PoolMode::kMax, PoolMode::kMeanSkipPadding})},
+                   {{x}, Constant(Tensor::FromInts({random.Int(1, 3)}))},
+                   {"windowed_int8"}});
   pool.mode = random.Pick({PoolMode::kMean, PoolMode::kMeanSkipPadding});
   for (const QuantizedMeanPool& mean : {QuantizedMeanPool{pool}, QuantizedMeanPool{}}) {
     cases.push_back({"mean of codes",
@@ -250,10 +269,12 @@ std::vector<Case> CodeCases() {
   std::vector<Case> cases;
   for (const DType codes : {kU8, kI8}) {
     for (const float scale : {0.25f, 0.0137f}) {
-      cases.push_back({"borders",
-                       Quantize{codes},
-                       {{Borders(scale)}, {Scalar(scale)}, {Filled({codes, {}}, 101)}},
-                       {"vectorized"}});
+      for (const bool halves_away : {false, true}) {
+        cases.push_back({"borders",
+                         Quantize{.to = codes, .halves_away = halves_away},
+                         {{Borders(scale)}, {Scalar(scale)}, {Filled({codes, {}}, 101)}},
+                         {"vectorized"}});
+      }
     }
   }
   for (const Tensor& x :

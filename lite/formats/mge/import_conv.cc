@@ -7,7 +7,8 @@
 #include "dnn/ops/mask_conv.h"
 #include "dnn/ops/reshape.h"
 #include "dnn/ops/slice.h"
-#include "lite/formats/mge/source.h"
+#include "lite/formats/mge/integer_products.h"
+#include "lite/formats/mge/layouts.h"
 
 namespace relite::mge {
 namespace {
@@ -17,17 +18,18 @@ struct Geometry {
   Window window;
   bool grouped;  // The filter has a leading axis of groups.
   bool flipped;  // A true convolution, not a cross-correlation.
+  fb::Format format;
 
   int spatial_rank() const { return window.stride.size(); }
 };
 
 template <typename Params>
 Geometry GeometryOf(const Params& p) {
-  NeedPlainLayout(p.format());
   Require(p.sparse() <= fb::Grouping::GROUP && p.mode() <= fb::FilterOrder::CONVOLUTION,
           "the grouping or the mode is unknown");
   Window window;
   if constexpr (requires { p.pad_d(); }) {
+    NeedPlainLayout(p.format());
     window = {{p.stride_d(), p.stride_h(), p.stride_w()},
               {p.dilate_d(), p.dilate_h(), p.dilate_w()},
               {p.pad_d(), p.pad_h(), p.pad_w()}};
@@ -35,7 +37,8 @@ Geometry GeometryOf(const Params& p) {
     window = {{p.stride_h(), p.stride_w()}, {p.dilate_h(), p.dilate_w()}, {p.pad_h(), p.pad_w()}};
   }
   window.pad_end = window.pad_begin;
-  return {window, p.sparse() == fb::Grouping::GROUP, p.mode() == fb::FilterOrder::CONVOLUTION};
+  return {window, p.sparse() == fb::Grouping::GROUP, p.mode() == fb::FilterOrder::CONVOLUTION,
+          p.format()};
 }
 
 // Reverses `count` axes, which are the last but for `trailing` others.
@@ -61,11 +64,47 @@ struct Filter {
   int64_t groups = 1;
 };
 
-// That of a cross-correlation, without an axis of groups.
+// A stored filter's axes: G, O and I count groups, outputs and inputs, or blocks of them.
+std::string FilterAxes(const Geometry& geometry, int rank) {
+  const std::string groups = geometry.grouped ? "G" : "";
+  const int rest = rank - static_cast<int>(groups.size());
+  switch (geometry.format) {
+    using enum fb::Format;
+    case NHWC:
+      return groups + "OhwI";
+    case CHWN4:
+      return groups + "IhwOi";
+    case NHWCD4:
+      if (geometry.grouped && rest == 4) return "GOhwg";
+      return groups + (rest == 5 ? "OhwIo" : "OhwIoi");
+    case NCHW44:
+    case NCHW44_DOT:
+    case NCHW88:
+      if (rest == 5) return geometry.grouped ? "GOIhwg" : "OhwIo";
+      return groups + (geometry.format == NCHW44_DOT ? "OIhwoi" : "OIhwio");
+    default:
+      return groups + "OIhwi";
+  }
+}
+
+Filter UnpackedFilter(Source& op, ValueId stored, const Geometry& geometry) {
+  const TensorType type = op.type(stored);
+  if (!type.is_known()) Unsupported("a packed filter whose shape is not known at load time");
+  const std::string axes = FilterAxes(geometry, type.rank());
+  const ValueId ordered = Rearrange(op, stored, axes, "GgOoIihw");
+  const auto extent = [&](char letter) { return Packing{axes}.Extent(type.shape, letter); };
+  return {
+      op.ReshapeTo({CheckedMul(extent('g'), extent('o')), extent('i'), extent('h'), extent('w')},
+                   ordered),
+      extent('g')};
+}
+
+// That of a cross-correlation in NCHW, without an axis of groups.
 Filter PlainFilter(Source& op, ValueId stored, const Geometry& geometry) {
-  op.NeedFloat(stored);
   Filter filter = {stored};
-  if (geometry.grouped) {
+  if (geometry.format != fb::Format::NCHW) {
+    filter = UnpackedFilter(op, stored, geometry);
+  } else if (geometry.grouped) {
     const TensorType type = op.type(stored);
     filter = {op.ReshapeTo(MergeGroups(type, geometry), stored), type.shape[0]};
   }
@@ -73,14 +112,39 @@ Filter PlainFilter(Source& op, ValueId stored, const Geometry& geometry) {
   return filter;
 }
 
-ValueId Convolve(Source& op, const Geometry& geometry) {
-  op.NeedFloat(op.Input(0));
+// A network's first layer can read plain images and write blocks.
+ValueId InputImage(Source& op, const Geometry& geometry, const Filter& filter) {
+  if (geometry.format == fb::Format::NCHW) return op.Input(0);
+  const Packing packing = InputPacking(geometry.format);
+  if (packing.is_blocked() && op.Rank(op.Input(0)) == 4) return op.Input(0);
+  return ImageInput(op, 0, packing, CheckedMul(op.type(filter.value).shape[1], filter.groups));
+}
+
+// Inputs: x, the filter, and perhaps the bias and z. Either can be a shortcut of the output's
+// shape.
+ValueId Convolve(Source& op, const Geometry& geometry, const Activation& activation = {}) {
   const Filter filter = PlainFilter(op, op.Input(1), geometry);
-  return op.Add(Conv{geometry.window, filter.groups}, {op.Input(0), filter.value});
+  const ValueId x = InputImage(op, geometry, filter);
+  const Packing packing = OutputPacking(geometry.format);
+  const auto addend = [&](size_t index) {
+    return op.has_input(index) ? ImageInput(op, index, packing) : kNoValue;
+  };
+  const ValueId bias = addend(2);
+  const ValueId z = addend(3);
+  if (!IsFloat(op.dtype(x))) {
+    const Conv conv = {geometry.window, filter.groups, activation};
+    return PackedOutput(op, ConvolveIntegers(op, {conv, x, filter.value, bias, z}), packing);
+  }
+  ValueId y = op.Add(Conv{geometry.window, filter.groups}, {x, filter.value});
+  for (const ValueId term : {bias, z}) {
+    if (term != kNoValue) y = op.Apply(Elemwise::Mode::kAdd, {y, term});
+  }
+  return PackedOutput(op, op.Activate(activation, y), packing);
 }
 
 template <typename Params>
 Outputs ImportConvolution(Source& op) {
+  Require(!op.has_input(2), "expected 2 inputs");
   return {Convolve(op, GeometryOf(op.Params<Params>()))};
 }
 
@@ -102,16 +166,12 @@ Activation ActivationOf(fb::Nonlinearity nonlinearity) {
 Outputs ImportConvBias(Source& op) {
   const auto& params = op.Params<fb::ConvBias>();
   if (params.block_size_or_compute_mode() > 1) Unsupported("a Winograd-transformed filter");
-  ValueId y = Convolve(op, GeometryOf(params));
-  // The bias and z. Either can be a shortcut of the output's full shape.
-  for (const size_t addend : {2, 3}) {
-    if (op.has_input(addend)) y = op.Apply(Elemwise::Mode::kAdd, {y, op.Input(addend)});
-  }
-  return {op.Activate(ActivationOf(params.nonlinearity()), y)};
+  return {Convolve(op, GeometryOf(params), ActivationOf(params.nonlinearity()))};
 }
 
 Outputs ImportBackwardFilter(Source& op) {
   const Geometry geometry = GeometryOf(op.Params<fb::Convolution>());
+  NeedPlainLayout(geometry.format);
   const ValueId x = op.Input(0);
   const ValueId gradient = op.Input(1);
   const ValueId like = op.Input(2);
@@ -132,16 +192,22 @@ template <typename Params>
 Outputs ImportBackwardData(Source& op) {
   const Geometry geometry = GeometryOf(op.Params<Params>());
   const Filter filter = PlainFilter(op, op.Input(0), geometry);
-  std::vector<ValueId> inputs = {op.Input(1), filter.value};
+  const Packing packing = InputPacking(geometry.format);
+  std::vector<ValueId> inputs = {ImageInput(op, 1, packing), filter.value};
   if (op.has_input(2)) {
-    inputs.insert(inputs.end(), {kNoValue, op.Add(Shape{.begin = 2}, {op.Input(2)})});
+    inputs.insert(inputs.end(),
+                  {kNoValue, op.Add(Shape{.begin = 2}, {ImageInput(op, 2, packing)})});
   }
-  return {op.Add(ConvTranspose{geometry.window, filter.groups}, inputs)};
+  const ConvTranspose transposed = {geometry.window, filter.groups};
+  const ValueId y = IsFloat(op.dtype(filter.value)) ? op.Add(transposed, inputs)
+                                                    : SpreadIntegers(op, transposed, inputs);
+  return {PackedOutput(op, y, OutputPacking(geometry.format))};
 }
 
 Outputs ImportLocalShare(Source& op) {
   const auto& params = op.Params<fb::LocalShare>();
   const Geometry geometry = GeometryOf(params);
+  NeedPlainLayout(geometry.format);
   ValueId filter = op.Input(1);
   op.NeedFloat(filter);
   TensorType stated = {op.dtype(filter), Dims::Filled(geometry.grouped ? 7 : 6, kUnknown)};
@@ -155,6 +221,8 @@ Outputs ImportLocalShare(Source& op) {
 
 Outputs ImportMaskConvolution(Source& op) {
   const Geometry geometry = GeometryOf(op.Params<fb::Convolution>());
+  NeedPlainLayout(geometry.format);
+  op.NeedFloat(op.Input(1));
   const Filter filter = PlainFilter(op, op.Input(1), geometry);
   return {
       op.Add(MaskConv{geometry.window, filter.groups}, {op.Input(0), filter.value, op.Input(2)})};

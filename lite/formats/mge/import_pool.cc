@@ -1,6 +1,8 @@
 // Pooling.
+#include "dnn/ops/pad.h"
 #include "dnn/ops/pool_backward.h"
-#include "lite/formats/mge/source.h"
+#include "lite/formats/mge/codes.h"
+#include "lite/formats/mge/layouts.h"
 
 namespace relite::mge {
 namespace {
@@ -9,14 +11,15 @@ PoolMode ModeOf(Source& op, fb::PoolingMode mode) {
   if (mode == fb::PoolingMode::MAX) return PoolMode::kMax;
   const DType dtype = op.dtype(op.Input(0));
   if (dtype != DType::kI8 && dtype != DType::kU8) op.NeedFloat(op.Input(0));
-  if (mode == fb::PoolingMode::AVERAGE) return PoolMode::kMean;
+  // Both averages of codes round, which on integers only this mode does.
+  if (mode == fb::PoolingMode::AVERAGE)
+    return op.InputForm(0).coding ? PoolMode::kMeanSkipPadding : PoolMode::kMean;
   if (mode == fb::PoolingMode::AVERAGE_COUNT_EXCLUDE_PADDING) return PoolMode::kMeanSkipPadding;
   UnsupportedChoice("mode", mode, fb::EnumNamePoolingMode);
 }
 
 Pool PoolOf(Source& op) {
   const auto& p = op.Params<fb::Pooling>();
-  NeedPlainLayout(p.format());
   const Dims pad = {p.pad_h(), p.pad_w()};
   return {
       .mode = ModeOf(op, p.mode()),
@@ -25,17 +28,33 @@ Pool PoolOf(Source& op) {
   };
 }
 
-Outputs ImportPooling(Source& op) { return {op.Add(PoolOf(op), op.Inputs())}; }
+Outputs ImportPooling(Source& op) {
+  const auto& params = op.Params<fb::Pooling>();
+  const Packing packing = InputPacking(params.format());
+  Pool pool = PoolOf(op);
+  ValueId x = ImageInput(op, 0, packing);
+  const std::optional<Coding> coding = op.InputForm(0).coding;
+  if (coding && params.mode() == fb::PoolingMode::AVERAGE && pool.window.pad_begin != Dims{0, 0}) {
+    const Dims amounts = {params.pad_h(), params.pad_w(), params.pad_h(), params.pad_w()};
+    x = op.Add(Pad{}, {x, op.IntVector(amounts), ZeroPointOf(op, *coding), op.IntVector({2, 3})});
+    pool.window.pad_begin = pool.window.pad_end = {0, 0};
+  }
+  return {PackedOutput(op, op.Add(pool, {x}), packing)};
+}
 
 Outputs ImportPoolingBackward(Source& op) {
   op.NeedFloat(op.Input(0));
-  return {op.Add(PoolBackward{PoolOf(op)}, op.Inputs())};
+  const Packing packing = InputPacking(op.Params<fb::Pooling>().format());
+  const Outputs inputs = {ImageInput(op, 0, packing), ImageInput(op, 1, packing),
+                          ImageInput(op, 2, packing)};
+  return {PackedOutput(op, op.Add(PoolBackward{PoolOf(op)}, inputs), packing)};
 }
 
 Outputs ImportAdaptivePooling(Source& op) {
   const auto& params = op.Params<fb::AdaptivePooling>();
-  NeedPlainLayout(params.format());
-  return {op.Add(AdaptivePool{ModeOf(op, params.mode())}, op.Inputs())};
+  const Packing packing = InputPacking(params.format());
+  const AdaptivePool pool = {ModeOf(op, params.mode())};
+  return {PackedOutput(op, op.Add(pool, {ImageInput(op, 0, packing), op.Input(1)}), packing)};
 }
 
 const Importers kFamily = {
