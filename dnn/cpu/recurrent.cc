@@ -4,6 +4,7 @@
 #include "dnn/cpu/caches.h"
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/gemv_kernel.h"
+#include "dnn/cpu/lockstep.h"
 #include "dnn/cpu/recurrent_kernel.h"
 #include "dnn/cpu/weights.h"
 
@@ -44,6 +45,10 @@ struct Range {
   int64_t last;
 };
 
+void Prefetch(const float* values, int64_t count) {
+  for (int64_t i = 0; i < count; i += kAlignment / kFloat) __builtin_prefetch(values + i);
+}
+
 class Recurrence : Geometry {
  public:
   explicit Recurrence(const Problem& problem)
@@ -69,7 +74,8 @@ class Recurrence : Geometry {
     const int64_t bytes = packed_floats() * kFloat;
     const int64_t tile = panels.kernels().tallest_tile[panels[0].vectors - 1];
     if (batch == 1 || (bytes > kL2Bytes / 2 && batch < tile * threads))
-      parts_ = std::clamp<int64_t>(bytes / kLeastPartBytes, 1, std::min(threads, panels.count()));
+      parts_ = std::clamp<int64_t>(bytes / kLeastPartBytes, 1,
+                                   std::min({threads, panels.count(), kMostLockstepParts}));
     groups_ = CeilDiv(batch, kMostSamples);
     if (parts_ == 1 && steps * batch * bytes >= 4 * kLeastPartBytes)
       groups_ = std::min(RoundUp(groups_, threads), batch);
@@ -119,26 +125,24 @@ class Recurrence : Geometry {
       longest = std::max(longest, LengthOf(run.args, sample));
       Begin(run, sample);
     }
-    const auto for_parts = [&](const auto& body) {
-      run.args.handle.ParallelFor(parts_, [&](int64_t part, int) {
-        body(Range{panels.count() * part / parts_, panels.count() * (part + 1) / parts_});
-      });
-    };
     const bool resets_first = op.cell == Cell::kGru && !op.linear_before_reset;
     const RecurrentKernels::Kernel finish = op.cell == Cell::kLstm  ? kernels_->lstm
                                             : op.cell == Cell::kGru ? kernels_->gru
                                                                     : kernels_->simple;
-    for (int64_t step = 0; step < longest; ++step) {
-      for_parts([&](Range part) {
-        Multiply(run, samples, step, HiddenAt(step), {0, op.GateCount() - resets_first}, part);
-        Apply(resets_first ? kernels_->reset : finish, run, samples, step, part);
-      });
-      if (!resets_first) continue;
-      for_parts([&](Range part) {
-        Multiply(run, samples, step, CellAt(), {2, 3}, part);
-        Apply(finish, run, samples, step, part);
-      });
-    }
+    const int64_t rounds_per_step = resets_first ? 2 : 1;
+    RunInLockstep(
+        run.args.handle, longest * rounds_per_step, parts_, [&](int64_t round, int64_t index) {
+          const int64_t step = round / rounds_per_step;
+          const Range part = {panels.count() * index / parts_,
+                              panels.count() * (index + 1) / parts_};
+          if (round % rounds_per_step == 0) {
+            Multiply(run, samples, step, HiddenAt(step), {0, op.GateCount() - resets_first}, part);
+            Apply(resets_first ? kernels_->reset : finish, run, samples, step, part);
+          } else {
+            Multiply(run, samples, step, CellAt(), {2, 3}, part);
+            Apply(finish, run, samples, step, part);
+          }
+        });
     for (int64_t sample = samples.first; sample < samples.last; ++sample) End(run, sample);
   }
 
@@ -169,6 +173,8 @@ class Recurrence : Geometry {
     const int64_t count = samples.last - samples.first;
     std::array<const float*, kMostSamples> rows;
     for (int64_t row = 0; row < count; ++row) rows[row] = state + row * sample_floats + left_at;
+    // Other threads have written most of the state, and its lines should travel together.
+    for (int64_t row = 0; row < count && parts_ > 1; ++row) Prefetch(rows[row], units);
     const auto turned = [&](Range range, int64_t i) {
       return step % 2 == 0 ? i : range.first + range.last - 1 - i;
     };
@@ -199,18 +205,21 @@ class Recurrence : Geometry {
              Range part) const {
     const Args& args = run.args;
     const Panel last = panels[part.last - 1];
+    const int64_t first = panels[part.first].first_column;
+    const int64_t end = last.first_column + last.columns;
     for (int64_t sample = samples.first; sample < samples.last; ++sample) {
       const int64_t length = LengthOf(args, sample);
       if (step >= length) continue;
       const int64_t time = op.reverse ? length - 1 - step : step;
       float* state = run.states + sample * sample_floats;
+      const float* projected =
+          args.input(kProjected) + time * in_[kProjected][0] + sample * in_[kProjected][1];
       kernel({.op = &op,
-              .first = panels[part.first].first_column,
-              .last = last.first_column + last.columns,
+              .first = first,
+              .last = end,
               .units = units,
               .padded_units = padded,
-              .projected =
-                  args.input(kProjected) + time * in_[kProjected][0] + sample * in_[kProjected][1],
+              .projected = projected,
               .peepholes = args.input(kPeepholes),
               .reset_bias = args.input(kResetBias),
               .out = args.output() + time * out_[0][0] + sample * out_[0][1],
@@ -218,6 +227,11 @@ class Recurrence : Geometry {
               .hidden = state + HiddenAt(step),
               .next_hidden = state + HiddenAt(step + 1),
               .cell = state + CellAt()});
+      if (parts_ == 1 || step + 1 == length) continue;
+      // The next step's input may lie in another core's cache.
+      const float* next = projected + (op.reverse ? -1 : 1) * in_[kProjected][0];
+      for (int64_t gate = 0; gate < op.GateCount(); ++gate)
+        Prefetch(next + gate * units + first, end - first);
     }
   }
 

@@ -5,6 +5,7 @@
 #include "dnn/core/algorithm.h"
 #include "dnn/core/selector.h"
 #include "dnn/cpu/elemwise.h"
+#include "dnn/cpu/lockstep.h"
 #include "dnn/ops/slice.h"
 #include "test/dnn/families.h"
 #include "test/support/compare.h"
@@ -51,6 +52,20 @@ TEST(Registry, EveryAlgorithmHasACaseAndEveryOperatorAReference) {
           << op << " " << algorithm.name;
     }
     EXPECT_EQ(references, MakeOp(op, {}).is_view() ? 0 : 1) << op;
+  }
+}
+
+TEST(Lockstep, KeepsRoundsInOrderWithFewerThreadsThanParts) {
+  constexpr int64_t kParts = 4;
+  constexpr int64_t kRounds = 200;
+  for (const int threads : {1, 2, 4}) {
+    std::atomic<int64_t> calls = 0;
+    std::array<int64_t, kParts> next_round = {};
+    cpu::RunInLockstep({.threads = threads}, kRounds, kParts, [&](int64_t round, int64_t part) {
+      EXPECT_EQ(next_round[part]++, round);
+      EXPECT_EQ(calls++ / kParts, round);
+    });
+    EXPECT_EQ(calls, kRounds * kParts);
   }
 }
 
