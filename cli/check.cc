@@ -31,9 +31,15 @@ class Checker {
       // A value that fusion or folding removed has no counterpart.
       const auto entry = optimized_.extract(relite_step_output_id(step, i));
       if (!entry) continue;
+      const DLTensor& result = *relite_step_output(step, i);
+      // The reference goes on from the optimized codes, since later layers would spread each step.
+      if (std::string_view(relite_step_operator(step)).starts_with("Quantize") &&
+          DifferOnlyByRounding(entry.mapped().value, Tensor::CopyOf(result))) {
+        ThrowIfFailed(relite_tensor_copy(&result, &entry.mapped().value.view()));
+      }
       RequireClose(Format("node {} ({}, computed by {})", node, Escaped(relite_step_operator(step)),
                           entry.mapped().algorithm),
-                   entry.mapped().value, Tensor::CopyOf(*relite_step_output(step, i)));
+                   entry.mapped().value, Tensor::CopyOf(result));
     }
   }
 

@@ -39,4 +39,17 @@ Difference Compare(const Tensor& actual, const Tensor& expected) {
   return worst;
 }
 
+bool DifferOnlyByRounding(const Tensor& actual, const Tensor& expected) {
+  if (TypeText(actual.view()) != TypeText(expected.view()) || IsFloat(expected.dtype()))
+    return false;
+  const std::vector<double> got = actual.Values();
+  const std::vector<double> wanted = expected.Values();
+  size_t steps = 0;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (std::abs(got[i] - wanted[i]) > 1) return false;
+    steps += got[i] != wanted[i];
+  }
+  return steps <= 1 || steps * 100 < wanted.size();
+}
+
 }  // namespace relite::cli

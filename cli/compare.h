@@ -19,4 +19,8 @@ struct Difference {
 // The tensors have one type and shape.
 Difference Compare(const Tensor& actual, const Tensor& expected);
 
+// Whether quantized codes differ only as values on the border between two do: by one step, in one
+// element or under 1% of them.
+bool DifferOnlyByRounding(const Tensor& actual, const Tensor& expected);
+
 }  // namespace relite::cli

@@ -60,7 +60,7 @@ struct Scratch {
     const int64_t rows = Sweep::MostRows(layers.sweep());
     band_lines = std::min(RoundUp(CeilDiv(kLeastPixels, g.x.output), rows), g.y.output);
     ring_lines =
-        layers.has_head ? std::min((band_lines - 1) * g.y.stride + g.y.size, g.y.input) : 0;
+        layers.has_head ? std::min((band_lines - 1) * g.y.stride + g.y.span(), g.y.input) : 0;
     ring_floats = ring_lines * g.x.input * g.in_stride;
     floats = ring_floats + (layers.has_tail ? band_lines * g.x.output * g.out_stride : 0);
   }
@@ -113,7 +113,7 @@ class Bands {
       const int64_t first = first_line + count * band / bands;
       const int64_t end = first_line + count * (band + 1) / bands;
       if (head_) {
-        const int64_t needed = std::min(g.y.Position(end - 1, g.y.size), g.y.input);
+        const int64_t needed = std::min(g.y.Position(end - 1, 0) + g.y.span(), g.y.input);
         FillRing(args, input, image, std::max(made, g.y.Position(first, 0)), needed, scratch);
         made = std::max(made, needed);
       }

@@ -54,8 +54,8 @@ inline double ProductCycles(double rows, double depth, double padded_columns, do
   return rows * depth * padded_columns / (2 * lanes);
 }
 
-// Cycles to stream weights from memory, at the rate that one core reaches. It overlaps with
-// arithmetic.
-inline double StreamingCycles(double floats) { return floats * sizeof(float) / 8; }
+// Cycles to stream weights from memory, at the rate that one core of a busy server gets. It
+// overlaps with arithmetic.
+inline double StreamingCycles(double floats) { return floats * sizeof(float) / 5; }
 
 }  // namespace relite::cpu

@@ -30,8 +30,8 @@ const char* Decline(const Problem& problem) {
   const ConvGeometry g(problem);
   const SweepKernels kernels = KernelsFor(problem, g);
   if (kernels.most_rows == 0 || g.y.size != g.x.size || g.y.stride != g.x.stride ||
-      g.y.dilation != 1 || g.x.dilation != 1) {
-    return "takes only 3x3 filters, or depthwise 5x5 and 7x7, with a stride of 1 or 2";
+      (g.x.stride > 1 && (g.y.dilation != 1 || g.x.dilation != 1))) {
+    return "takes only 3x3 filters, or depthwise 5x5 and 7x7, with a stride of 2 or a dilation";
   }
   if (g.in_channels < kernels.lanes || g.in_channels > g.out_channels ||
       kernels.lanes % (g.out_channels / g.groups) != 0) {
@@ -101,40 +101,65 @@ const Register<Conv> kSweep({
 }  // namespace
 
 int64_t Sweep::MostRows(const Problem& problem) {
-  return KernelsFor(problem, ConvGeometry(problem)).most_rows;
+  const ConvGeometry g(problem);
+  return KernelsFor(problem, g).most_rows * std::min(g.y.dilation, g.y.output);
 }
 
 Sweep::Sweep(const Problem& problem)
     : g_(problem),
       kernels_(KernelsFor(problem, g_)),
-      shape_{g_.x,
-             g_.in_channels,
-             g_.out_channels,
-             g_.in_channels / g_.groups,
-             g_.out_channels / g_.groups,
-             g_.in_stride,
-             g_.residual_stride,
-             g_.out_stride,
-             Finish::Of(problem.op.Get<Conv>().activation, problem.handle.isa)},
+      finish_(Finish::Of(problem.op.Get<Conv>().activation, problem.handle.isa)),
       weights_(PackFilter(problem, g_, kernels_.lanes)) {}
 
 void Sweep::Run(int64_t first_line, int64_t lines, int64_t first_vector, int64_t end_vector,
                 const Data& data) const {
-  const int64_t bands = CeilDiv(lines, kernels_.most_rows);
-  for (int64_t index = 0; index < bands; ++index) {
-    const int64_t first = lines * index / bands;
-    const int64_t rows = lines * (index + 1) / bands - first;
-    SweepBand band = {.first_vector = first_vector,
-                      .end_vector = end_vector,
-                      .filter = data.packed,
-                      .bias = data.bias,
-                      .residual = Advanced(data.residual, first * g_.x.output * g_.residual_stride),
-                      .out = data.out + first * g_.x.output * g_.out_stride};
-    for (int64_t i = 0; i < (rows - 1) * g_.y.stride + g_.y.size; ++i) {
-      const int64_t y = g_.y.Position(first_line + first, i);
-      if (0 <= y && y < g_.y.input) band.lines[i] = data.lines + y % data.ring * data.line_floats;
+  for (int64_t phase = 0; phase < std::min(g_.x.dilation, g_.x.output); ++phase)
+    RunPhase(phase, first_line, lines, first_vector, end_vector, data);
+}
+
+void Sweep::RunPhase(int64_t phase, int64_t first_line, int64_t lines, int64_t first_vector,
+                     int64_t end_vector, const Data& data) const {
+  const WindowAxis& x = g_.x;
+  const WindowAxis& y = g_.y;
+  const int64_t pad = CeilDiv(std::max<int64_t>(x.pad_begin - phase, 0), x.dilation);
+  const int64_t first_input = std::min(x.Position(phase, pad), x.input);
+  // A step that is larger than the image is never taken.
+  const int64_t x_step = std::min(x.dilation, std::max(x.input, x.output));
+  const int64_t line_pixels = std::min(y.dilation, y.output) * x.output;
+  const SweepShape shape = {.inputs = CeilDiv(x.input - first_input, x.dilation),
+                            .outputs = CeilDiv(x.output - phase, x.dilation),
+                            .pad_begin = pad,
+                            .in_channels = g_.in_channels,
+                            .out_channels = g_.out_channels,
+                            .group_inputs = g_.in_channels / g_.groups,
+                            .group_outputs = g_.out_channels / g_.groups,
+                            .in_stride = x_step * g_.in_stride,
+                            .residual_stride = x_step * g_.residual_stride,
+                            .out_stride = x_step * g_.out_stride,
+                            .residual_line = line_pixels * g_.residual_stride,
+                            .out_line = line_pixels * g_.out_stride,
+                            .finish = finish_};
+  for (int64_t y_phase = 0; y_phase < std::min(y.dilation, lines); ++y_phase) {
+    const int64_t count = CeilDiv(lines - y_phase, y.dilation);
+    const int64_t bands = CeilDiv(count, kernels_.most_rows);
+    for (int64_t index = 0; index < bands; ++index) {
+      const int64_t rows = count * (index + 1) / bands - count * index / bands;
+      const int64_t line = y_phase + count * index / bands * y.dilation;
+      const int64_t pixel = line * x.output + phase;
+      SweepBand band = {.first_vector = first_vector,
+                        .end_vector = end_vector,
+                        .filter = data.packed,
+                        .bias = data.bias,
+                        .residual = Advanced(data.residual, pixel * g_.residual_stride),
+                        .out = data.out + pixel * g_.out_stride};
+      for (int64_t i = 0; i < (rows - 1) * y.stride + y.size; ++i) {
+        const int64_t at = y.Position(first_line + line, i);
+        if (0 <= at && at < y.input)
+          band.lines[i] =
+              data.lines + at % data.ring * data.line_floats + first_input * g_.in_stride;
+      }
+      kernels_.by_rows[rows - 1](shape, band);
     }
-    kernels_.by_rows[rows - 1](shape_, band);
   }
 }
 

@@ -20,7 +20,7 @@ class Sweep {
     float* out;             // Likewise.
   };
 
-  // The lines that the kernel computes at once.
+  // The lines that one pass of the kernel over each grid computes.
   static int64_t MostRows(const Problem& problem);
 
   explicit Sweep(const Problem& problem);
@@ -36,9 +36,13 @@ class Sweep {
            const Data& data) const;
 
  private:
+  // For the outputs whose x is `phase` modulo the dilation.
+  void RunPhase(int64_t phase, int64_t first_line, int64_t lines, int64_t first_vector,
+                int64_t end_vector, const Data& data) const;
+
   ConvGeometry g_;
   SweepKernels kernels_;
-  SweepShape shape_;
+  Finish finish_;
   Weights weights_;
 };
 

@@ -66,16 +66,15 @@ Kernel Prepare(const Problem& problem) {
       problem.inputs.has(kResidualInput) ? problem.inputs[kResidualInput] : out;
   const Panels panels = PanelsOf(problem, right);
 
-  Weights weights(problem, 1, StrCat("matmul panels, transposed ", op.transpose_b),
-                  PackedFloats(problem, right),
-                  [panels, depth_stride = RowStride(right), shape = Leading(right.shape),
-                   strides = right.strides](const float* source, float* packed) {
-                    ForEachIndex(shape, [&](const Dims& batch) {
-                      panels.Pack(source + OffsetOf(batch, strides), depth_stride, strides.back(),
-                                  packed);
-                      packed += panels.packed_floats();
-                    });
-                  });
+  Weights weights(
+      problem, 1, op.transpose_b ? "matmul, turned" : "matmul", PackedFloats(problem, right),
+      [panels, depth_stride = RowStride(right), shape = Leading(right.shape),
+       strides = right.strides](const float* source, float* packed) {
+        ForEachIndex(shape, [&](const Dims& batch) {
+          panels.Pack(source + OffsetOf(batch, strides), depth_stride, strides.back(), packed);
+          packed += panels.packed_floats();
+        });
+      });
 
   const Dims shape = Leading(out.shape);
   Dims packed_strides = RowMajorStrides(Leading(right.shape));

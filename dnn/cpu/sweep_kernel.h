@@ -6,15 +6,16 @@
 #include <array>
 
 #include "dnn/cpu/finish.h"
-#include "dnn/ops/window.h"
 
 namespace relite::cpu {
 
+// Without dilation: a dilated filter is a plain one on each of the interleaved grids of pixels.
 struct SweepShape {
-  WindowAxis x;
+  int64_t inputs, outputs, pad_begin;              // Along a line.
   int64_t in_channels, out_channels;               // At least a vector each.
   int64_t group_inputs, group_outputs;             // The latter divides a vector.
   int64_t in_stride, residual_stride, out_stride;  // Between pixels.
+  int64_t residual_line, out_line;                 // Between the lines of a band.
   Finish finish;
 };
 

@@ -18,7 +18,10 @@ class Weights {
   }
 
   // `format` names everything but the operand and the instruction set that `pack` depends on.
-  Weights(const Problem& problem, int input, const std::string& format, int64_t floats, Pack pack)
+  // It is called as a Pack, but becomes one only if it is kept, since planning should allocate
+  // little.
+  template <typename Function>
+  Weights(const Problem& problem, int input, std::string_view format, int64_t floats, Function pack)
       : input_(input), workspace_bytes_(WorkspaceBytes(problem.inputs[input], floats)) {
     const Tensor& constant = problem.inputs[input].value;
     if (!constant) {
