@@ -23,6 +23,10 @@ constexpr int TallestTile(int vectors) {
   return std::min(GemmKernels::kMostRows, (kHas32Registers ? 25 : 12) / vectors);
 }
 
+// Stores to an output that is not in cache hold up the next tile. A shallow tile has no time to
+// ask.
+constexpr int64_t kLeastDepthToPrefetchOut = 64;
+
 template <int kStep>
 HWY_INLINE Vec Broadcast(const float* values) {
   if constexpr (kStep == 1) return Splat(*values);
@@ -66,6 +70,10 @@ void RunTiles(Tiles& tiles) {
     if (tiles.residual != nullptr) {
       each_result([&](Vec&, int r, int v) HWY_ATTR {
         __builtin_prefetch(tiles.residual + r * tiles.residual_stride + v * kLanes);
+      });
+    } else if (tiles.segments[0].length >= kLeastDepthToPrefetchOut) {
+      each_result([&](Vec&, int r, int v) HWY_ATTR {
+        __builtin_prefetch(tiles.out + r * tiles.out_stride + v * kLanes, 1);
       });
     }
 
