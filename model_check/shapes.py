@@ -45,8 +45,8 @@ def check_unseen_cost(threads: int) -> Iterator[Finding]:
         model.run(sentences(16, 16))  # Packs the weights, at a shape that is not timed.
         lengths = [n for band in _BANDS for n in chance.sample(band, _LENGTHS_PER_BAND)]
         chance.shuffle(lengths)
-        for length in lengths:
-            inputs = sentences(length)
+        # Made first: tokenizing in between would chill the caches for the unseen runs alone.
+        for length, inputs in [(length, sentences(length)) for length in lengths]:
             unseen = _seconds(model, inputs)
             warm = statistics.median(_seconds(model, inputs) for _ in range(_WARM_RUNS))
             samples.append((length, unseen / warm, 1e3 * (unseen - warm), 1e3 * warm))

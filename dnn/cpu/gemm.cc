@@ -7,9 +7,15 @@ namespace {
 
 constexpr int64_t kMostBlockRows = 256;
 constexpr int64_t kResidentBlockRows = 96;
-
 constexpr int64_t kFloat = sizeof(float);
 constexpr Finish kNoFinish;
+
+int64_t BlockDepth(const Panels& panels) {
+  // The block in use and the one being prefetched take a quarter of L2 together.
+  const int64_t deepest = std::min(kL2Bytes / 8 / (panels[0].width * kFloat), Gemm::kLongestSum);
+  return RoundUp(CeilDiv(panels.depth(), CeilDiv(panels.depth(), deepest)),
+                 panels.kernels().depth_step);
+}
 
 }  // namespace
 
@@ -19,33 +25,29 @@ Gemm::Gemm(const Panels& panels, const RowGrid& rows, const std::vector<Segment>
       rows_(rows),
       residual_stride_(residual_stride),
       out_stride_(out_stride),
-      finish_(finish) {
-  CutDepth(segments);
+      finish_(finish),
+      block_depth_(BlockDepth(panels)) {
+  if (!segments.empty()) CutDepth(segments);
   CutTasks(threads);
 }
 
 void Gemm::CutDepth(const std::vector<Segment>& segments) {
-  // The block in use and the one being prefetched take a quarter of L2 together.
-  const int64_t deepest = std::min(kL2Bytes / 8 / (panels_[0].width * kFloat), kLongestSum);
-  const int64_t target = RoundUp(CeilDiv(panels_.depth(), CeilDiv(panels_.depth(), deepest)),
-                                 panels_.kernels().depth_step);
   int64_t done = 0;
   for (Segment rest : segments) {
     while (rest.length > 0) {
-      if (done % target == 0) depth_blocks_.push_back({segments_.size(), 0, done, 0});
-      DepthBlock& block = depth_blocks_.back();
-      const int64_t length = std::min(rest.length, target - block.depth);
-      if (block.depth > 0 && segments_.back().offset + segments_.back().length == rest.offset) {
+      const int64_t filled = done % block_depth_;
+      if (filled == 0) block_starts_.push_back(segments_.size());
+      const int64_t length = std::min(rest.length, block_depth_ - filled);
+      if (filled > 0 && segments_.back().offset + segments_.back().length == rest.offset) {
         segments_.back().length += length;
       } else {
         segments_.push_back({rest.offset, length});
-        ++block.segment_count;
       }
-      block.depth += length;
       done += length;
       rest = {rest.offset + length, rest.length - length};
     }
   }
+  block_starts_.push_back(segments_.size());
 }
 
 void Gemm::CutTasks(int threads) {
@@ -124,23 +126,27 @@ void Gemm::RunBlock(int64_t first_row, int64_t rows, int64_t first_panel, int64_
     float* const out = data.out + panel.first_column;
     const float* bias = data.bias != nullptr ? data.bias + panel.first_column : nullptr;
     const float* residual = data.residual != nullptr ? data.residual + panel.first_column : nullptr;
-    for (const DepthBlock& block : depth_blocks_) {
-      const bool is_first = block.first_depth == 0;
-      const float* weights = data.packed + panel.offset + block.first_depth * panel.width;
+    for (int64_t block = 0, first = 0; first < panels_.depth(); ++block, first += block_depth_) {
+      const Segment whole = {first, std::min(block_depth_, panels_.depth() - first)};
+      const bool is_first = block == 0;
+      const float* weights = data.packed + panel.offset + first * panel.width;
       // The weights that follow in memory are the next to be used, often by the next layer.
-      const float* next = weights + block.depth * panel.width;
-      const int64_t ahead = is_streamed ? block.depth * panel.width : 0;
+      const float* next = weights + whole.length * panel.width;
+      const int64_t ahead = is_streamed ? whole.length * panel.width : 0;
       // Each later block sums from zero and is then added, which rounds less than one long sum.
-      RunPanel(panels_.kernels(), panel, rows, block.depth, ahead * kFloat,
+      RunPanel(panels_.kernels(), panel, rows, whole.length, ahead * kFloat,
                {.rows = starts.data(),
-                .segments = std::span(segments_).subspan(block.first_segment, block.segment_count),
+                .segments = segments_.empty()
+                                ? std::span(&whole, 1)
+                                : std::span(&segments_[block_starts_[block]],
+                                            block_starts_[block + 1] - block_starts_[block]),
                 .panel = weights,
                 .bias = is_first ? bias : nullptr,
                 .residual = is_first ? residual : out,
                 .residual_stride = is_first ? residual_stride_ : out_stride_,
                 .out = out,
                 .out_stride = out_stride_,
-                .finish = &block == &depth_blocks_.back() ? &finish_ : &kNoFinish,
+                .finish = first + whole.length == panels_.depth() ? &finish_ : &kNoFinish,
                 .prefetch = reinterpret_cast<const char*>(ahead > 0 ? next : weights)});
     }
   }

@@ -32,7 +32,8 @@ class Gemm {
     float* out;
   };
 
-  // The segments' lengths add up to the panels' depth. No result depends on `threads`.
+  // The segments' lengths add up to the panels' depth. None stand for contiguous rows, and then
+  // nothing is allocated. No result depends on `threads`.
   Gemm(const Panels& panels, const RowGrid& rows, const std::vector<Segment>& segments,
        int64_t residual_stride, int64_t out_stride, const Finish& finish, int threads);
 
@@ -43,14 +44,6 @@ class Gemm {
   void RunRows(int64_t first, int64_t count, const Data& data) const;
 
  private:
-  // A run of segments whose part of a panel stays in cache while all rows pass over it.
-  struct DepthBlock {
-    size_t first_segment;
-    size_t segment_count;
-    int64_t first_depth;
-    int64_t depth;
-  };
-
   void CutDepth(const std::vector<Segment>& segments);
   void CutTasks(int threads);
   void RunBlock(int64_t first_row, int64_t rows, int64_t first_panel, int64_t end_panel,
@@ -63,8 +56,10 @@ class Gemm {
   int64_t residual_stride_;
   int64_t out_stride_;
   Finish finish_;
-  std::vector<Segment> segments_;
-  std::vector<DepthBlock> depth_blocks_;
+  // So much of a panel's depth stays in cache while all rows pass over it.
+  int64_t block_depth_;
+  std::vector<Segment> segments_;     // None crosses from one block of depth to the next.
+  std::vector<size_t> block_starts_;  // In `segments_`, and then their end.
   int64_t row_unit_ = 1;
   int64_t row_blocks_ = 1;
   int64_t panel_groups_ = 1;

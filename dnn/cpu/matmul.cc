@@ -106,7 +106,7 @@ Kernel Prepare(const Problem& problem) {
     return PrepareRows(problem, panels, batches, std::move(weights));
 
   // A transposed left factor is read one value at a time.
-  std::vector<Segment> segments = {{0, panels.depth()}};
+  std::vector<Segment> segments;
   if (!left.Has(Layout::kUnitInner)) {
     segments.resize(panels.depth());
     for (int64_t k = 0; k < panels.depth(); ++k) segments[k] = {k * left.strides.back(), 1};
