@@ -1,6 +1,7 @@
 #include "dnn/ops/generate.h"
 
 #include <numbers>
+#include <numeric>
 #include <random>
 
 #include "dnn/naive/reference.h"
@@ -16,6 +17,24 @@ void RunRange(const Call& call) {
     for (size_t i = 0; i < y.size(); ++i) y[i] = Add(start, Mul(static_cast<T>(i), step));
     call.Write(y);
   });
+}
+
+void RunLinspace(const Call& call) {
+  const double start = call.Read<double>(0).front();
+  const int64_t count = call.outputs[0].count();
+  const int64_t steps = std::max<int64_t>(count - call.op.Get<Linspace>().endpoint, 1);
+  const double step = (call.Read<double>(1).front() - start) / static_cast<double>(steps);
+  std::vector<double> y(count);
+  for (int64_t i = 0; i < count; ++i) y[i] = start + static_cast<double>(i) * step;
+  call.Write(y);
+}
+
+void RunEye(const Call& call) {
+  const int64_t offset = call.op.Get<Eye>().offset;
+  std::vector<int64_t> y;
+  ForEachIndex(call.outputs[0].shape,
+               [&](const Dims& place) { y.push_back(place[1] - place[0] == offset); });
+  call.Write(y);
 }
 
 // The standard library's distributions differ between its implementations, and its engines do not.
@@ -38,6 +57,36 @@ class Generator {
     return radius * std::cos(2 * std::numbers::pi * Uniform());
   }
 
+  // The logarithm of a gamma variate of scale 1, which a small shape would otherwise underflow.
+  // Marsaglia and Tsang's method.
+  double LogGamma(double shape) {
+    if (shape < 1) {
+      const double boosted = LogGamma(shape + 1);
+      return boosted + std::log(1 - Uniform()) / shape;
+    }
+    const double d = shape - 1.0 / 3;
+    for (;;) {
+      const double normal = Normal();
+      const double v = std::pow(1 + normal / std::sqrt(9 * d), 3);
+      if (v > 0 && std::log(Uniform()) < normal * normal / 2 + d * (1 - v + std::log(v))) {
+        return std::log(d * v);
+      }
+    }
+  }
+
+  // Counts the events of a process of rate 1 that fall into an interval of length `mean`.
+  double Poisson(double mean) {
+    double count = 0;
+    // Leaps over as many events as all but surely (by 8 deviations) lie inside.
+    while (mean > 100) {
+      const double leap = std::floor(mean - 8 * std::sqrt(mean));
+      count += leap;
+      mean -= std::exp(LogGamma(leap));
+    }
+    while ((mean += std::log(1 - Uniform())) > 0) ++count;
+    return count;
+  }
+
  private:
   std::mt19937 engine_;
 };
@@ -51,6 +100,52 @@ void RunRandomFill(const Call& call) {
     value = op.first + scale * (op.normal ? generator.Normal() : generator.Uniform());
   }
   call.Write(y);
+}
+
+double Draw(Generator& generator, RandomDraw::Distribution distribution, double a, double b) {
+  using enum RandomDraw::Distribution;
+  const auto is_valid = [&](double value) {
+    return std::isfinite(value) && (distribution == kBeta ? value > 0 : value >= 0);
+  };
+  Require(is_valid(a) && is_valid(b), "a distribution cannot have the parameter ",
+          is_valid(a) ? b : a);
+  if (distribution == kExponential) return -std::log(1 - generator.Uniform()) / a;
+  if (distribution == kPoisson) return generator.Poisson(a);
+  const double first = generator.LogGamma(a);
+  if (distribution == kGamma) return b * std::exp(first);
+  return 1 / (1 + std::exp(generator.LogGamma(b) - first));
+}
+
+void RunRandomDraw(const Call& call) {
+  const auto& op = call.op.Get<RandomDraw>();
+  Generator generator(op.seed);
+  std::vector<double> a = call.Read<double>(0, call.outputs[0].shape);
+  const std::vector<double> b = call.Read<double>(call.inputs.has(1), call.outputs[0].shape);
+  for (size_t i = 0; i < a.size(); ++i) a[i] = Draw(generator, op.distribution, a[i], b[i]);
+  call.Write(a);
+}
+
+void RunPermutation(const Call& call) {
+  Generator generator(call.op.Get<Permutation>().seed);
+  std::vector<int64_t> y(call.outputs[0].count());
+  std::iota(y.begin(), y.end(), 0);
+  for (size_t left = y.size(); left > 1; --left) {
+    std::swap(y[left - 1], y[static_cast<size_t>(generator.Uniform() * static_cast<double>(left))]);
+  }
+  call.Write(y);
+}
+
+void RunDropout(const Call& call) {
+  const auto& op = call.op.Get<Dropout>();
+  Generator generator(op.seed);
+  std::vector<double> x = call.Read<double>(0);
+  std::vector<int64_t> kept(x.size());
+  for (size_t i = 0; i < x.size(); ++i) {
+    kept[i] = generator.Uniform() >= op.probability;
+    x[i] = kept[i] != 0 ? x[i] / (1.0 - op.probability) : 0;
+  }
+  call.Write(x);
+  Store(kept, call.outputs[1], call.args.output<void>(1));
 }
 
 void RunMultinomial(const Call& call) {
@@ -78,6 +173,11 @@ void RunMultinomial(const Call& call) {
 }
 
 const Register<Range> kRange(Reference<RunRange>());
+const Register<Linspace> kLinspace(Reference<RunLinspace>());
+const Register<Eye> kEye(Reference<RunEye>());
+const Register<RandomDraw> kRandomDraw(Reference<RunRandomDraw>());
+const Register<Permutation> kPermutation(Reference<RunPermutation>());
+const Register<Dropout> kDropout(Reference<RunDropout>());
 const Register<RandomFill> kRandomFill(Reference<RunRandomFill>());
 const Register<Multinomial> kMultinomial(Reference<RunMultinomial>());
 

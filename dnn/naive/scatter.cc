@@ -5,6 +5,7 @@
 #include "dnn/naive/copy.h"
 #include "dnn/naive/indices.h"
 #include "dnn/naive/reference.h"
+#include "dnn/naive/scatter_mode.h"
 
 namespace relite::naive {
 namespace {
@@ -69,23 +70,6 @@ void RunGatherND(const Call& call) {
     CopyStrided(slab, call.args.input<std::byte>(0) + *offset++ * size, x_strides,
                 call.args.output<std::byte>() + OffsetOf(row, y.strides) * size, y_strides);
   });
-}
-
-template <typename T>
-T Combine(ScatterMode mode, T old, T update) {
-  switch (mode) {
-    case ScatterMode::kReplace:
-      return update;
-    case ScatterMode::kAdd:
-      return Add(old, update);
-    case ScatterMode::kMul:
-      return Mul(old, update);
-    case ScatterMode::kMax:
-      return Max(old, update);
-    case ScatterMode::kMin:
-      return Min(old, update);
-  }
-  return update;
 }
 
 // Each of the row-major `offsets` takes an equal share of the updates.

@@ -76,6 +76,7 @@ double OfFloats(Mode mode, double x, double y) {
 int64_t MulHigh(int64_t x, int64_t y, DType dtype) {
   const int64_t bits = 8 * SizeOf(dtype) - !IsUnsigned(dtype);
   const int64_t one = int64_t{1} << bits;
+  if (IsUnsigned(dtype) && x == 0 && y == 0) return one - 1;
   return std::min((x * y + one / 2) >> bits, one - 1);
 }
 

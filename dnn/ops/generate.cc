@@ -7,7 +7,18 @@
 namespace relite {
 namespace {
 
-const RegisterOps<Range, RandomFill, Multinomial> kOps;
+const RegisterOps<Range, Linspace, Eye, RandomFill, RandomDraw, Permutation, Dropout, Multinomial>
+    kOps;
+
+// Entry `index` of an input of `count` extents, or kUnknown.
+int64_t ExtentIn(const Operand& input, int64_t count, int64_t index) {
+  Require(MayEqual(input.count(), count), "expected a size of ", count, " numbers, got ",
+          input.type());
+  if (!input.value) return kUnknown;
+  const int64_t extent = input.value.ToInts()[index];
+  Require(extent >= 0, "a size cannot be ", extent);
+  return extent;
+}
 
 // Counts without rounding or overflow, however far apart the bounds are.
 template <typename T>
@@ -53,6 +64,17 @@ TensorType Range::Infer(Operands inputs) const {
   return {dtype, {count}};
 }
 
+TensorType Linspace::Infer(Operands inputs) const {
+  Require(MayEqual(inputs[0].count(), 1) && MayEqual(inputs[1].count(), 1),
+          "the start and the stop must be single numbers, got ", inputs);
+  return {DType::kF32, {ExtentIn(inputs[2], 1, 0)}};
+}
+
+TensorType Eye::Infer(Operands inputs) const {
+  const int64_t count = inputs[0].count() == 1 ? 1 : 2;
+  return {dtype, {ExtentIn(inputs[0], count, 0), ExtentIn(inputs[0], count, count - 1)}};
+}
+
 TensorType RandomFill::Infer(Operands inputs) const {
   RequireFloat(dtype);
   const Operand& shape = inputs[0];
@@ -61,6 +83,26 @@ TensorType RandomFill::Infer(Operands inputs) const {
   const Dims extents = shape.value.ToDims();
   for (const int64_t extent : extents) Require(extent >= 0, extents, " is not a shape");
   return {dtype, extents};
+}
+
+TensorType RandomDraw::Infer(Operands inputs) const {
+  const bool takes_two = distribution >= Distribution::kGamma;
+  Require(inputs.has(1) == takes_two, "the distribution takes ", 1 + takes_two, " inputs, got ",
+          inputs);
+  RequireFloat(CommonDType(inputs));
+  return {inputs[0].dtype, BroadcastShapes(inputs[0].shape, inputs[takes_two].shape)};
+}
+
+TensorType Permutation::Infer(Operands inputs) const {
+  return {DType::kI64, {ExtentIn(inputs[0], 1, 0)}};
+}
+
+std::vector<TensorType> Dropout::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  RequireFloat(x.dtype);
+  Require(0 <= probability && probability < 1, "the probability must be in [0, 1), got ",
+          probability);
+  return {x.type(), {DType::kBool, x.shape, x.ranked}};
 }
 
 TensorType Multinomial::Infer(Operands inputs) const {

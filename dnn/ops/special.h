@@ -32,7 +32,8 @@ struct SpecialFunction {
     kAbsGrad,      // From here on, of integers too.
     kSigmoidGrad,  // For this and kTanhGrad, x is the function's value.
     kTanhGrad,
-    // These two are of int32 and narrower integers.
+    // These two are of int32 and narrower integers. As in MegEngine, kMulHigh of a type's lowest
+    // value by itself is the highest one, even where that is 0 * 0.
     kMulHigh,       // x * y / 2^(the type's value bits), with halves rounded up, and saturated.
     kShiftRounded,  // x / 2^y, with halves rounded away from zero. y is clamped to [0, 62].
 

@@ -64,8 +64,8 @@ TEST_P(Mge, ReadsAtAnyAlignment) {
 
 TEST_P(Mge, ListsEverythingUnsupported) {
   const ModelFile file = Read("refused.operators");
-  EXPECT_THAT(file.unsupported,
-              ElementsAre(Refusal("PaddingBackward", "", 1), Refusal("SoftmaxBackward", "", 2)));
+  EXPECT_THAT(file.unsupported, ElementsAre(Refusal("PaddingBackward", "only for training", 1),
+                                            Refusal("SoftmaxBackward", "only for training", 2)));
 }
 
 TEST_P(Mge, RefusesAnUnknownIdByNumber) {

@@ -56,7 +56,8 @@ struct StoredOperator {
 
 struct Variable {
   std::string_view name;
-  Dims shape;  // At dump time. Empty if the file does not say.
+  Dims shape;               // At dump time. Empty if the file does not say.
+  bool is_updated = false;  // Whether an AddUpdate writes to it.
 };
 
 struct Dump {

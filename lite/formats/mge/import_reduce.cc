@@ -1,4 +1,4 @@
-// Reductions and normalizations.
+// Reductions.
 #include "dnn/ops/reduce.h"
 #include "dnn/ops/reshape.h"
 #include "dnn/ops/slice.h"
@@ -61,11 +61,12 @@ ValueId ReduceToShape(Source& op, Reduce::Mode mode, ValueId x, ValueId shape) {
 Outputs ImportReduce(Source& op) {
   const auto& params = op.Params<fb::Reduce>();
   const fb::ReduceType type = params.data_type();
-  if (type > fb::ReduceType::FLOAT_O16xC32) Unsupported("a quantized result");
+  const bool sums_codes = type > fb::ReduceType::FLOAT_O16xC32;  // They are int32 by now.
+  Require(!sums_codes || op.InputForm(0).coding, "a quantized result needs a quantized input");
   const Reduce::Mode mode = ModeOf(params.mode());
   ValueId x = op.Input(0);
   if (op.dtype(x) == DType::kBool && mode < Reduce::Mode::kMax) Unsupported("arithmetic on bool");
-  if (type != fb::ReduceType::DEFAULT) x = op.CastTo(DType::kF32, x);
+  if (type != fb::ReduceType::DEFAULT && !sums_codes) x = op.CastTo(DType::kF32, x);
   const ValueId y = op.has_input(1) ? ReduceToShape(op, mode, x, op.Input(1))
                                     : op.Add(Reduce{mode, {params.axis()}}, {x});
   const bool half = type == fb::ReduceType::FLOAT_IO16xC32 || type == fb::ReduceType::FLOAT_O16xC32;
@@ -78,23 +79,19 @@ Outputs ImportArgReduce(Source& op) {
   return {op.CastTo(DType::kI32, op.Add(reduce, op.Inputs()))};
 }
 
+Outputs ImportCumsum(Source& op) {
+  const auto& params = op.Params<fb::Cumsum>();
+  const Cumulate sum = {.exclusive = params.exclusive(), .reverse = params.reverse()};
+  return {op.Add(sum, {op.Input(0), op.IntVector({params.axis()})})};
+}
+
 Outputs ImportSoftmax(Source& op) {
   return {op.Add(Softmax{op.Params<fb::Softmax>().axis()}, op.Inputs())};
 }
 
-Outputs ImportBatchNorm(Source& op) {
-  const auto& params = op.Params<fb::BatchNorm>();
-  if (params.mode() != fb::BatchNormMode::INFERENCE) Unsupported("training mode");
-  // The result comes last, after statistics that only training uses.
-  Outputs outputs(op.stored().output_count, kNoValue);
-  outputs.back() = op.Add(BatchNorm{static_cast<float>(params.epsilon())}, op.Inputs());
-  return outputs;
-}
-
 const Importers kFamily = {
-    {"Argmax", ImportArgReduce<false>}, {"Argmin", ImportArgReduce<true>},
-    {"BatchNorm", ImportBatchNorm},     {"Reduce", ImportReduce},
-    {"Softmax", ImportSoftmax},
+    {"Argmax", ImportArgReduce<false>}, {"Argmin", ImportArgReduce<true>}, {"Cumsum", ImportCumsum},
+    {"Reduce", ImportReduce},           {"Softmax", ImportSoftmax},
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Operators that read or change shapes, and identities. MegEngine's scalars have shape (1).
+#include "dnn/ops/bookkeeping.h"
+#include "dnn/ops/pad.h"
 #include "dnn/ops/reshape.h"
 #include "lite/formats/mge/source.h"
 
@@ -11,6 +13,16 @@ Outputs ImportIdentity(Source& op) { return {op.Input(0)}; }
 
 // The other inputs only order execution.
 Outputs ImportVirtualDep(Source& op) { return {op.Inputs().front()}; }
+
+// Inputs: the expected value, which is the output, the actual one, and the error between them.
+Outputs ImportAssertEqual(Source& op) {
+  const ValueId error = op.Input(2);
+  const ValueId limit = op.ScalarLike(error, op.Params<fb::AssertEqual>().max_error());
+  const ValueId holds =
+      op.Apply(Elemwise::Mode::kLessEqual, {op.Apply(Elemwise::Mode::kAbs, {error}), limit});
+  return {
+      op.Add(Assert{"two values that the model asserts to be equal differ"}, {op.Input(0), holds})};
+}
 
 Outputs ImportGetVarShape(Source& op) {
   // Several inputs give their broadcast shape.
@@ -72,7 +84,25 @@ Outputs ImportAxisAddRemove(Source& op) {
   return {x};
 }
 
+Outputs ImportPadding(Source& op) {
+  // In the order of fb::PaddingMode.
+  constexpr Pad::Mode kModes[] = {Pad::Mode::kEdge, Pad::Mode::kReflect, Pad::Mode::kConstant};
+  const auto& p = op.Params<fb::Padding>();
+  const auto mode = static_cast<size_t>(p.mode());
+  if (mode >= std::size(kModes)) UnsupportedChoice("mode", p.mode(), fb::EnumNamePaddingMode);
+  const int64_t sides[2][7] = {
+      {p.front_0(), p.front_1(), p.front_2(), p.front_3(), p.front_4(), p.front_5(), p.front_6()},
+      {p.back_0(), p.back_1(), p.back_2(), p.back_3(), p.back_4(), p.back_5(), p.back_6()}};
+  const ValueId x = op.Input(0);
+  Require(op.Rank(x) <= std::ssize(sides[0]), "cannot pad ", op.type(x));
+  std::vector<int64_t> amounts;
+  for (const auto& side : sides) amounts.insert(amounts.end(), side, side + op.Rank(x));
+  const ValueId listed = op.Constant(Tensor::FromInts({std::ssize(amounts)}, amounts));
+  return {op.Add(Pad{kModes[mode]}, {x, listed, op.ScalarLike(x, p.value())})};
+}
+
 const Importers kFamily = {
+    {"AssertEqual", ImportAssertEqual},
     {"AxisAddRemove", ImportAxisAddRemove},
     {"Broadcast", ImportBroadcast},
     {"Copy", ImportIdentity},
@@ -81,6 +111,7 @@ const Importers kFamily = {
     {"Identity", ImportIdentity},
     {"MarkDynamicVar", ImportIdentity},
     {"MarkNoBroadcastElemwise", ImportIdentity},
+    {"Padding", ImportPadding},
     {"PersistentOutputStorage", ImportIdentity},
     {"Reshape", ImportReshape},
     {"Sleep", ImportIdentity},

@@ -1,12 +1,16 @@
 // Operators that take tensors apart and put them together.
 #include <limits>
 
+#include "dnn/ops/indexing.h"
 #include "dnn/ops/reshape.h"
+#include "dnn/ops/search.h"
 #include "dnn/ops/slice.h"
 #include "lite/formats/mge/source.h"
 
 namespace relite::mge {
 namespace {
+
+using IndexForm = AxisIndices::Form;
 
 constexpr int64_t kBeforeFirst = std::numeric_limits<int64_t>::min();
 constexpr int64_t kPastLast = std::numeric_limits<int64_t>::max();
@@ -18,9 +22,8 @@ struct Selection {
 };
 
 // Sorted from the highest axis down, so that removing one never renumbers the next.
-std::vector<Selection> Selections(Source& op) {
+std::vector<Selection> Selections(Source& op, size_t next_input = 1) {
   const int rank = op.Rank(op.Input(0));
-  size_t next_input = 1;
   const auto take = [&](bool present) { return present ? op.Input(next_input++) : kNoValue; };
   std::vector<Selection> selections;
   Dims axes;
@@ -37,7 +40,7 @@ std::vector<Selection> Selections(Source& op) {
   return selections;
 }
 
-ValueId ApplySlice(Source& op, ValueId x, const Selection& slice) {
+std::vector<ValueId> SliceInputs(Source& op, ValueId x, const Selection& slice) {
   const ValueId step = slice.step == kNoValue ? op.IntVector({1}) : slice.step;
   // An open bound lies at one end or the other, by the step's sign.
   const auto bound = [&](ValueId given, int64_t forward, int64_t backward) {
@@ -46,9 +49,12 @@ ValueId ApplySlice(Source& op, ValueId x, const Selection& slice) {
     return op.Apply(Elemwise::Mode::kSelect,
                     {is_backward, op.IntVector({backward}), op.IntVector({forward})});
   };
-  return op.Add(Slice{},
-                {x, bound(slice.begin, 0, kPastLast), bound(slice.end, kPastLast, kBeforeFirst),
-                 op.IntVector({slice.axis}), step});
+  return {x, bound(slice.begin, 0, kPastLast), bound(slice.end, kPastLast, kBeforeFirst),
+          op.IntVector({slice.axis}), step};
+}
+
+ValueId ApplySlice(Source& op, ValueId x, const Selection& slice) {
+  return op.Add(Slice{}, SliceInputs(op, x, slice));
 }
 
 ValueId ApplyScalarIndex(Source& op, ValueId x, int axis, ValueId index) {
@@ -72,20 +78,114 @@ Outputs ImportSubtensor(Source& op) {
   return {x};
 }
 
-Outputs ImportMultiAxisVec(Source& op) {
-  ValueId x = op.Input(0);
-  int index_count = 0;
-  for (const Selection& selection : Selections(op)) {
-    if (selection.index == kNoValue) {
-      x = ApplySlice(op, x, selection);
-    } else if (++index_count == 1) {
-      x = op.Add(Gather{selection.axis}, {x, selection.index});
-    } else {
-      Unsupported("index tensors on several axes");
+// Slices apply first, and the indices then select from what is left.
+struct Indexing {
+  Indexing(Source& op, size_t first_input, IndexForm form) : sliced(op.Input(0)), of{{}, form} {
+    std::vector<Selection> selections = Selections(op, first_input);
+    std::ranges::reverse(selections);
+    for (const Selection& selection : selections) {
+      if (selection.index == kNoValue) {
+        sliced = op.Add(Slice{}, slices.emplace_back(SliceInputs(op, sliced, selection)));
+      } else {
+        of.axes.push_back(selection.axis);
+        indices.push_back(selection.index);
+      }
     }
   }
-  return {x};
+
+  ValueId sliced;
+  std::vector<std::vector<ValueId>> slices;  // The inputs of each Slice.
+  AxisIndices of;
+  std::vector<ValueId> indices;
+};
+
+template <IndexForm kForm>
+Outputs ImportGather(Source& op) {
+  auto [x, slices, of, inputs] = Indexing(op, 1, kForm);
+  if (inputs.empty()) return {x};
+  inputs.insert(inputs.begin(), x);
+  const bool plain = of.axes.size() == 1 && kForm != IndexForm::kBatchedMesh;
+  return {plain ? op.Add(Gather{of.axes[0]}, inputs) : op.Add(GatherAxes{of}, inputs)};
 }
+
+ValueId Scatter(Source& op, Indexing& indexing, ScatterMode mode, ValueId updates) {
+  if (!indexing.indices.empty()) {
+    std::vector<ValueId> inputs = {indexing.sliced, updates};
+    std::ranges::copy(indexing.indices, std::back_inserter(inputs));
+    updates = op.Add(ScatterAxes{indexing.of, mode}, inputs);
+  } else if (mode == ScatterMode::kAdd) {
+    updates = op.Apply(Elemwise::Mode::kAdd, {indexing.sliced, updates});
+  } else if (indexing.slices.empty()) {
+    updates = op.Add(Broadcast{}, {updates, op.Add(Shape{}, {indexing.sliced})});
+  }
+  for (; !indexing.slices.empty(); indexing.slices.pop_back()) {
+    indexing.slices.back().push_back(updates);
+    updates = op.Add(ScatterSlice{}, indexing.slices.back());
+  }
+  return updates;
+}
+
+template <IndexForm kForm, ScatterMode kMode>
+Outputs ImportScatter(Source& op) {
+  Indexing indexing(op, 2, kForm);
+  return {Scatter(op, indexing, kMode, op.Input(1))};
+}
+
+template <ScatterMode kMode>
+Outputs ImportSubtensorScatter(Source& op) {
+  Indexing indexing(op, 2, IndexForm::kJoint);
+  for (ValueId& index : indexing.indices) index = op.ReshapeTo({}, index);
+  const bool is_element = std::ssize(indexing.indices) == op.Rank(op.Input(0));
+  return {Scatter(op, indexing, kMode, is_element ? op.ReshapeTo({}, op.Input(1)) : op.Input(1))};
+}
+
+// The index lacks the axis, unless that is the only one.
+ValueId OneHotIndex(Source& op, int64_t axis) {
+  return op.Rank(op.Input(0)) == 1 ? op.Input(1) : op.Add(Unsqueeze{.axes = {axis}}, {op.Input(1)});
+}
+
+Outputs ImportOneHot(Source& op) {
+  const int64_t axis = op.Params<fb::Axis>().axis();
+  return {op.Add(GatherElements{axis}, {op.Input(0), OneHotIndex(op, axis)})};
+}
+
+Outputs ImportSetOneHot(Source& op) {
+  const int64_t axis = op.Params<fb::Axis>().axis();
+  return {op.Add(ScatterElements{axis}, {op.Input(0), OneHotIndex(op, axis), op.Input(2)})};
+}
+
+Outputs ImportRemap(Source& op) { return {op.Add(GatherND{}, op.Inputs())}; }
+
+ValueId Trimmed(Source& op, ValueId x, ValueId count, int64_t axis) {
+  return op.Add(Slice{}, {x, op.IntVector({0}), count, op.IntVector({axis})});
+}
+
+Outputs ImportCondTake(Source& op) {
+  const auto& params = op.Params<fb::CondTake>();
+  if (params.mode() > fb::Comparison::GEQ)
+    UnsupportedChoice("mode", params.mode(), fb::EnumNameComparison);
+  // The two enums list their modes in one order.
+  const TakeWhere take = {static_cast<TakeWhere::Mode>(params.mode()), params.value(),
+                          params.epsilon()};
+  const Outputs taken = op.AddNode(take, op.Inputs());
+  return {Trimmed(op, taken[0], taken[2], 0), Trimmed(op, taken[1], taken[2], 0)};
+}
+
+Outputs ImportNonZero(Source& op) {
+  const Outputs found = op.AddNode(NonZero{}, op.Inputs());
+  return {op.CastTo(DType::kI32, Trimmed(op, found[0], found[1], 1))};
+}
+
+// The mask lines up with the first axes.
+Outputs ImportMaskedFill(Source& op) {
+  const ValueId x = op.Input(0);
+  ValueId mask = op.Input(1);
+  while (op.Rank(mask) < op.Rank(x)) mask = op.Add(Unsqueeze{.axes = {-1}}, {mask});
+  const ValueId value = op.ScalarLike(x, op.Params<fb::Fill>().value());
+  return {op.Apply(Elemwise::Mode::kSelect, {mask, value, x})};
+}
+
+Outputs ImportDiag(Source& op) { return {op.Add(Diag{op.Params<fb::Diag>().k()}, op.Inputs())}; }
 
 Outputs ImportConcat(Source& op) {
   return {op.Add(Concat{op.Params<fb::Axis>().axis()}, op.Inputs())};
@@ -100,8 +200,25 @@ Outputs ImportSplit(Source& op) {
 }
 
 const Importers kFamily = {
+    {"BatchedIncrMeshIndexing", ImportScatter<IndexForm::kBatchedMesh, ScatterMode::kAdd>},
+    {"BatchedMeshIndexing", ImportGather<IndexForm::kBatchedMesh>},
+    {"BatchedSetMeshIndexing", ImportScatter<IndexForm::kBatchedMesh, ScatterMode::kReplace>},
     {"Concat", ImportConcat},
-    {"IndexingMultiAxisVec", ImportMultiAxisVec},
+    {"CondTake", ImportCondTake},
+    {"Diag", ImportDiag},
+    {"IncrMeshIndexing", ImportScatter<IndexForm::kMesh, ScatterMode::kAdd>},
+    {"IncrSubtensor", ImportSubtensorScatter<ScatterMode::kAdd>},
+    {"IndexingIncrMultiAxisVec", ImportScatter<IndexForm::kJoint, ScatterMode::kAdd>},
+    {"IndexingMultiAxisVec", ImportGather<IndexForm::kJoint>},
+    {"IndexingOneHot", ImportOneHot},
+    {"IndexingRemap", ImportRemap},
+    {"IndexingSetMultiAxisVec", ImportScatter<IndexForm::kJoint, ScatterMode::kReplace>},
+    {"IndexingSetOneHot", ImportSetOneHot},
+    {"MaskedFill", ImportMaskedFill},
+    {"MeshIndexing", ImportGather<IndexForm::kMesh>},
+    {"NonZero", ImportNonZero},
+    {"SetMeshIndexing", ImportScatter<IndexForm::kMesh, ScatterMode::kReplace>},
+    {"SetSubtensor", ImportSubtensorScatter<ScatterMode::kReplace>},
     {"Split", ImportSplit},
     {"Subtensor", ImportSubtensor},
 };

@@ -12,6 +12,7 @@ namespace {
 struct NameList {
   OutputRule outputs;
   std::string_view names;  // As MegEngine registers them, with any version suffix.
+  std::string_view refusal;
 };
 
 constexpr NameList kOperators[] = {
@@ -48,21 +49,28 @@ constexpr NameList kOperators[] = {
     {OutputRule::kMerge, "CondExecMerge"},
     {OutputRule::kBatchNorm, "BatchNormV1"},
     {OutputRule::kUnknown,
-     "AdaptivePoolingBackwardV1 ArgsortBackward AtlasRuntimeOpr BatchNormBackwardV1 "
-     "CambriconRuntimeOpr CheckHasInf CheckNonFinite Convolution3DBackwardFilter "
-     "CorrelationBackwardData1 CorrelationBackwardData2 CounterProvider CustomOpNode "
-     "DeformableConvBackwardDataV1 DeformableConvBackwardFilterV1 "
-     "DeformablePSROIPoolingBackward DiagBackward DropoutBackward ExternCOprRunner "
-     "FakeQuantBackward GeneralNormBackward GroupLocalBackwardDataV2 "
-     "GroupLocalBackwardFilterV2 GroupNormBackward Images2NeibsBackward IndexingRemapBackward "
-     "InputMaker InstanceNormBackward LRNBackward LSQBackward LSTMBackward LayerNormBackward "
-     "LocalBackwardDataV2 LocalBackwardFilterV2 LocalShareBackwardDataV1 "
-     "LocalShareBackwardFilterV1 MagicMindRuntimeOpr MultiHeadAttnBackward NvOf "
-     "PaddingBackward ParamPackConcat RNNBackward ROIAlignBackwardV1 ROIPoolingBackward "
+     "AtlasRuntimeOpr CambriconRuntimeOpr ExternCOprRunner MagicMindRuntimeOpr NvOf "
+     "TensorRTRuntimeOpr",
+     "needs a vendor's runtime or hardware"},
+    {OutputRule::kUnknown, "CustomOpNode dynamic", "needs its author's code"},
+    {OutputRule::kUnknown, "CounterProvider InputMaker opr::Loop", "part of a MegBrain loop"},
+    {OutputRule::kUnknown, "WinogradFilterPreprocess",
+     "holds a filter transformed for MegEngine's kernels"},
+    {OutputRule::kUnknown,
+     "AdaptivePoolingBackwardV1 ArgsortBackward BatchNormBackwardV1 CheckHasInf CheckNonFinite "
+     "Convolution3DBackwardFilter CorrelationBackwardData1 CorrelationBackwardData2 "
+     "DeformableConvBackwardDataV1 DeformableConvBackwardFilterV1 DeformablePSROIPoolingBackward "
+     "DiagBackward DropoutBackward FakeQuantBackward GeneralNormBackward "
+     "GroupLocalBackwardDataV2 GroupLocalBackwardFilterV2 GroupNormBackward Images2NeibsBackward "
+     "IndexingRemapBackward InstanceNormBackward LRNBackward LSQBackward LSTMBackward "
+     "LayerNormBackward LocalBackwardDataV2 LocalBackwardFilterV2 LocalShareBackwardDataV1 "
+     "LocalShareBackwardFilterV1 MultiHeadAttnBackward PaddingBackward ParamPackConcat "
+     "RNNBackward ROIAlignBackwardV1 ROIPoolingBackward "
      "RegionRestrictedConvolutionBackwardFilter RemapBackwardDataV1 RemapBackwardMatV1 "
      "ResizeBackward ShuffleRNGBackward SlidingWindowTransposeBackward SoftmaxBackward "
-     "TQTBackward TensorRTRuntimeOpr VirtualGrad WarpPerspectiveBackwardDataV2 "
-     "WarpPerspectiveBackwardMatV2 WhereBackward WinogradFilterPreprocess dynamic opr::Loop"},
+     "TQTBackward VirtualGrad WarpPerspectiveBackwardDataV2 WarpPerspectiveBackwardMatV2 "
+     "WhereBackward",
+     "only for training"},
 };
 
 uint64_t Hash(std::string_view text) {
@@ -77,11 +85,11 @@ std::string_view WithoutVersion(std::string_view name) {
 
 std::unordered_map<uint64_t, OperatorKind> KindsById() {
   std::unordered_map<uint64_t, OperatorKind> kinds;
-  for (auto [outputs, names] : kOperators) {
+  for (auto [outputs, names, refusal] : kOperators) {
     while (!names.empty()) {
       const std::string_view registered = names.substr(0, names.find(' '));
       names.remove_prefix(std::min(names.size(), registered.size() + 1));
-      const OperatorKind kind = {WithoutVersion(registered), outputs};
+      const OperatorKind kind = {WithoutVersion(registered), outputs, refusal};
       // The three spellings never collide, so one map serves every container.
       kinds[Hash(kind.name)] = kind;
       kinds[Hash(std::string(kind.name) + '\0')] = kind;
@@ -92,6 +100,15 @@ std::unordered_map<uint64_t, OperatorKind> KindsById() {
 }
 
 }  // namespace
+
+std::vector<OperatorKind> AllKinds() {
+  std::vector<OperatorKind> kinds;
+  for (const auto& [id, kind] : KindsById()) {
+    if (id == Hash(kind.name)) kinds.push_back(kind);
+  }
+  std::ranges::sort(kinds, {}, &OperatorKind::name);
+  return kinds;
+}
 
 OperatorKind KindOf(uint64_t id) {
   static const auto& kinds = *new auto(KindsById());

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace relite::mge {
 
@@ -25,8 +26,11 @@ enum class OutputRule {
 struct OperatorKind {
   std::string_view name;  // Without a version suffix. Empty for an id that no release writes.
   OutputRule outputs = OutputRule::kUnknown;
+  std::string_view refusal;  // Why Relite does not run it, if that is by design.
 };
 
 OperatorKind KindOf(uint64_t id);
+// Sorted by name.
+std::vector<OperatorKind> AllKinds();
 
 }  // namespace relite::mge

@@ -5,7 +5,8 @@
 
 #include "lite/formats/census.h"
 #include "lite/formats/mge/compression.h"
-#include "lite/formats/mge/source.h"
+#include "lite/formats/mge/conditions.h"
+#include "lite/formats/mge/layouts.h"
 #include "lite/formats/mge/tables.h"
 #include "lite/formats/mge/tensors.h"
 #include "lite/formats/mge/test_cases.h"
@@ -38,6 +39,8 @@ std::vector<bool> KeepNeededOperators(Dump& dump) {
     const auto begin = read.begin() + op.first_output;
     if (std::find(begin, begin + op.output_count, true) == begin + op.output_count) continue;
     for (const VariableId id : op.inputs) read[id] = true;
+    if (op.kind.name == "AddUpdate" && !op.inputs.empty())
+      dump.variables[op.inputs[0]].is_updated = true;
     needed.push_back(std::move(op));
   }
   std::ranges::reverse(needed);
@@ -52,7 +55,8 @@ class GraphImporter {
         read_(std::move(read)),
         graph_(graph),
         census_(census),
-        values_(dump.variables.size(), kNoValue) {}
+        values_(dump.variables.size(), kNoValue),
+        forms_(dump.variables.size()) {}
 
   void AddOperator(const StoredOperator& op) {
     const std::string type = NameOf(op);
@@ -60,7 +64,7 @@ class GraphImporter {
     if (op.kind.name == kInputOperator)
       return census_.Attempt(type, op.name, [&] { AddInput(op); });
     const Importers::Importer importer = Importers::Find(type);
-    if (importer == nullptr) return census_.Refuse(type);
+    if (importer == nullptr) return census_.Refuse({type, std::string(op.kind.refusal)});
     if (!dump_.wired) return;
 
     std::vector<ValueId> inputs;
@@ -71,8 +75,8 @@ class GraphImporter {
     const std::string_view name =
         op.name.empty() ? dump_.variables[op.first_output + op.output_count - 1].name : op.name;
     census_.Attempt(type, name, [&] {
-      Source source(graph_, name, dump_, op, std::move(inputs));
-      const Outputs outputs = importer(source);
+      Source source(graph_, name, dump_, op, std::move(inputs), forms_);
+      const Outputs outputs = ImportInAnyLayout(importer, source);
       source.RequireInputsRead();
       Define(op, outputs);
     });
@@ -84,7 +88,7 @@ class GraphImporter {
                                                    : std::string(variable.name);
     const ValueId value = values_[id] == kNoValue
                               ? AddPlaceholder(graph_, TensorType::Unranked(DType::kF32))
-                              : values_[id];
+                              : OrEmptyTensor(graph_, values_[id]);
     const TensorType& type = graph_.type(value);
     const TensorType dumped = {type.dtype, variable.shape};
     graph_.AddOutput(name, value,
@@ -101,7 +105,9 @@ class GraphImporter {
     TensorType accepted = declared;
     std::ranges::fill(accepted.shape, kUnknown);
     const ValueId value = graph_.AddInput(std::string(tensor.name), accepted, declared);
-    if (dump_.wired) values_[op.first_output] = value;
+    if (!dump_.wired) return;
+    values_[op.first_output] = value;
+    forms_[op.first_output].coding = Coding::Of(tensor.type, tensor.quantization);
   }
 
   void Define(const StoredOperator& op, const Outputs& outputs) {
@@ -125,6 +131,7 @@ class GraphImporter {
   Graph& graph_;
   Census& census_;
   std::vector<ValueId> values_;  // By variable; kNoValue after anything unsupported.
+  std::vector<Form> forms_;      // By variable.
   std::set<std::string_view> input_names_;
 };
 
@@ -150,6 +157,14 @@ ModelFile Read(Bytes bytes, const ReadOptions& options) {
   return file;
 }
 
-std::vector<std::string_view> KnownOperators() { return Importers::Names(); }
+std::vector<OperatorSupport> StoredOperators() {
+  std::vector<OperatorSupport> operators;
+  for (const OperatorKind& kind : AllKinds()) {
+    const bool is_read = kind.name == kInputOperator || Importers::Find(kind.name) != nullptr;
+    const std::string_view refusal = kind.refusal.empty() ? "not implemented" : kind.refusal;
+    operators.push_back({kind.name, is_read ? std::string_view() : refusal});
+  }
+  return operators;
+}
 
 }  // namespace relite::mge

@@ -13,7 +13,12 @@ bool HasSignature(Bytes bytes);
 ModelFile Read(Bytes bytes, const ReadOptions& options);
 std::vector<TestCase> ReadTestCases(Bytes bytes);
 
-// Every operator that has an importer, sorted.
-std::vector<std::string_view> KnownOperators();
+struct OperatorSupport {
+  std::string_view name;
+  std::string_view refusal;  // Empty if Relite reads the operator.
+};
+
+// Every operator that some release can store, sorted.
+std::vector<OperatorSupport> StoredOperators();
 
 }  // namespace relite::mge

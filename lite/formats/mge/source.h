@@ -5,6 +5,7 @@
 
 #include "lite/formats/importer_table.h"
 #include "lite/formats/mge/dump.h"
+#include "lite/formats/mge/form.h"
 #include "lite/formats/node_builder.h"
 
 namespace relite::mge {
@@ -12,12 +13,19 @@ namespace relite::mge {
 class Source : public NodeBuilder {
  public:
   Source(Graph& graph, std::string_view name, const Dump& dump, const StoredOperator& op,
-         std::vector<ValueId> inputs)
-      : NodeBuilder(graph, name), dump_(dump), op_(op), inputs_(std::move(inputs)) {}
+         std::vector<ValueId> inputs, std::vector<Form>& forms)
+      : NodeBuilder(graph, name),
+        graph_(graph),
+        dump_(dump),
+        op_(op),
+        inputs_(std::move(inputs)),
+        forms_(forms) {}
 
   // (major * 1000 + minor) * 100 + patch. Releases before 1.7 count in 8.x, so this does not sort.
   uint32_t writer_version() const { return dump_.writer_version; }
 
+  Graph& graph() { return graph_; }
+  const Variable& output(size_t index) const { return dump_.variables[op_.first_output + index]; }
   const StoredOperator& stored() const { return op_; }
   template <typename Table>
   const Table& Params() const {
@@ -36,6 +44,18 @@ class Source : public NodeBuilder {
     inputs_read_ = inputs_.size();
     return {inputs_.begin() + static_cast<ptrdiff_t>(first), inputs_.end()};
   }
+  void ReplaceInput(size_t index, ValueId value) { inputs_[index] = value; }
+
+  // See codes.h and layouts.h.
+  Form& InputForm(size_t index) {
+    Require(has_input(index), "input ", index, " is missing");
+    return forms_[op_.inputs[index]];
+  }
+  Form& OutputForm(size_t index = 0) {
+    Require(index < op_.output_count, "output ", index, " is missing");
+    return forms_[op_.first_output + index];
+  }
+
   // An input that the importer never asked for would change the result unnoticed.
   void RequireInputsRead() const {
     Require(inputs_read_ == inputs_.size(), "expected ", inputs_read_, " inputs, got ",
@@ -43,11 +63,21 @@ class Source : public NodeBuilder {
   }
 
  private:
+  Graph& graph_;
   const Dump& dump_;
   const StoredOperator& op_;
   std::vector<ValueId> inputs_;
+  std::vector<Form>& forms_;  // By variable.
   size_t inputs_read_ = 0;
 };
+
+// Null for an input or a constant.
+inline const Node* ProducerOf(const Graph& graph, ValueId value) {
+  const auto found = std::find_if(graph.nodes.rbegin(), graph.nodes.rend(), [&](const Node& node) {
+    return std::ranges::count(node.outputs, value) != 0;
+  });
+  return found == graph.nodes.rend() ? nullptr : &*found;
+}
 
 using Importers = ImporterTable<Source>;
 

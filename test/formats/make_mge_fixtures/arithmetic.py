@@ -54,6 +54,79 @@ def arithmetic(x, y, z, i, j, special):
     }
 
 
+def rare_modes(x, y, z, i, j, special):
+    unit, above_one = F.sin(x) * 0.999, F.abs(x) + 1.1
+    tail = F.exp(-F.abs(x) * 8) * 1.9
+    large = i * 234567891
+    short, byte = large.astype("int16"), large.astype("int8")
+    gradients = "ABS SIGMOID TANH FAST_TANH H_SWISH SILU GELU ASINH SOFTPLUS RELU6 HSIGMOID"
+    return {
+        **modes("f", "EXPM1 SINH COSH ASINH ERFC SOFTPLUS LOGSIGMOID", x),
+        **modes("f", "ASIN ACOS ATANH LOG1P ERFINV", unit),
+        **modes("f", "ACOSH", above_one),
+        **modes("f", "ERFCINV", tail),
+        **modes("f", "ATAN2 LOG_SUM_EXP " + " ".join(f"{m}_GRAD" for m in gradients.split()), x, y),
+        **modes("f", "ACOSH_GRAD", above_one, y),
+        **modes("f", "ATANH_GRAD", unit, y),
+        **modes("f", "PRELU_GRAD", x, y, z),
+        **modes("special", "SIGN RELU", special),
+        **modes("i", "RELU6 SIGN SQUARE", i),
+        **modes("i", "ABS_GRAD SIGMOID_GRAD TANH_GRAD SWITCH_GT0 PRELU FUSE_ADD_RELU", i, j),
+        **modes("i", "SHL SHR", i, F.abs(j)),
+        **modes("i", "FUSE_MUL_ADD3 COND_LEQ_MOV COND_LT_MOV", i, j, i),
+        **modes("i", "CLIP", i, -F.abs(j), F.abs(j)),
+        **modes("i", "RMULH", large, large * j),
+        **modes("short", "RMULH", short, (large * j).astype("int16")),
+        **modes("byte", "RMULH ADD MUL", byte, (j * 32).astype("int8")),
+        **modes("unsigned", "RMULH SUB", byte.astype("uint8"), short.astype("uint8")),
+        **modes("b", "LT LEQ EQ", x > 0, y > 0),
+    }
+
+
+def mixed_types(x):
+    def mixed(mode, dtype, *inputs):
+        return call(builtin.ElemwiseMultiType(mode=mode, dtype=dtype), *inputs)
+
+    def per_channel(dtype, *values):
+        return mge.Tensor(np.array(values, dtype).reshape(1, -1, 1))
+
+    def one(dtype, value):
+        return mge.Tensor(np.array([value], dtype))
+
+    wide = (x * 3000).astype("int32")
+    short, byte = wide.astype("int16"), wide.astype("uint8")
+    scale, bias = per_channel("float32", 0.5, -0.03125, 2), per_channel("float32", 0, 1.5, -3)
+    bounds = one("int8", 4), one("int8", -100), one("int8", 90)
+    counts = per_channel("int32", 3, -70, 1000)
+    requantize = "FUSE_ADD_RMULH_ROUND_SHR_SATURATE_"
+    return {
+        "integers": mixed("FUSE_MUL_ADD3_INT16x32x32x32", "int32", short, counts, counts),
+        "to_byte": mixed("FUSE_MUL_ADD3_IXxF32xF32xI8", "int8", byte.astype("int8"), scale, bias),
+        "of_short": mixed("FUSE_MUL_ADD3_INT16xF32xF32xF32", "float32", short, scale, bias),
+        "of_byte": mixed("FUSE_MUL_ADD3_UINT8xF32xF32xF32", "float32", byte, scale, bias),
+        "product": mixed("MUL_INT16xF32xF32", "float32", short, scale),
+        "shifted": mixed("ROUND_SHR_SATURATE_IXxI8xI8", "int8", wide, one("int8", 5)),
+        "shifted_short": mixed("ROUND_SHR_SATURATE_IXxI8xI16", "int16", wide * 25, one("int8", 1)),
+        "requantized": mixed(
+            requantize + "INT32x32x32x8", "int8", wide, counts, one("int32", 1234567890), *bounds
+        ),
+        "requantized_short": mixed(
+            requantize + "INT16x16x16x8",
+            "int8",
+            short,
+            counts.astype("int16"),
+            one("int16", 12345),
+            *bounds,
+        ),
+        **{
+            f"integer_{mode}": call(builtin.Reduce(mode=mode, axis=1), wide)
+            for mode in ("SUM", "SUM_SQR", "PRODUCT", "MIN", "MAX", "MEAN")
+        },
+        "byte_sum": call(builtin.Reduce(mode="SUM", axis=2), byte),
+        "byte_mean": call(builtin.Reduce(mode="MEAN", axis=2), byte),
+    }
+
+
 def powers(x):
     """The optimizer turns these into PowC and the FUSE_ modes."""
     positive = F.abs(x) + 0.5
@@ -96,3 +169,5 @@ def main():
     write("powers.optimized", powers, cubes)
     write("reductions.traced", reductions, cubes, **AS_TRACED)
     (FOLDER / "unnamed.mge").write_bytes(dump(powers, cubes[0], keep_var_name=0))
+    write("modes.traced", rare_modes, [arithmetic_inputs(n) for n in (2, 3)], **AS_TRACED)
+    write("mixed.traced", mixed_types, cubes, **AS_TRACED)

@@ -83,12 +83,12 @@ def record(path, model, runs, steps=None):
     np.savez_compressed(path, **results(model, runs, steps))
 
 
-def save(name, models, runs, steps=None):
+def save(name, models, runs, steps=None, compute=results):
     """`models` holds a file's bytes for each container."""
     recorded = {}
     for container, model in models.items():
         (FOLDER / f"{name}_{container}.mge").write_bytes(model)
-        recorded[f"{name}_{container}"] = results(model, runs, steps)
+        recorded[f"{name}_{container}"] = compute(model, runs, steps)
     for stem in (name, *recorded):
         (FOLDER / f"{stem}.npz").unlink(missing_ok=True)
     contents = [[(k, v.shape, v.tobytes()) for k, v in each.items()] for each in recorded.values()]
