@@ -5,6 +5,7 @@
 #include "dnn/naive/taps.h"
 #include "dnn/ops/conv_chain.h"
 #include "dnn/ops/conv_transpose.h"
+#include "dnn/ops/conv_variants.h"
 #include "dnn/ops/mask_conv.h"
 
 namespace relite::naive {
@@ -117,6 +118,47 @@ void RunBackwardFilter(const Call& call) {
   call.Write(filter);
 }
 
+// ForEachProduct, for the products within one region.
+template <typename Body>
+void ForEachInRegion(const RegionConv& op, const Call& call, const Dims& x, const Dims& y,
+                     const Body& body) {
+  const auto labels_of = [&](int input, const Dims& image) {
+    // Each channel reads the same labels.
+    const Dims& strides = call.inputs[input].strides;
+    Operand labels = {{call.inputs[input].dtype, image}, {strides[0], 0}};
+    for (int axis = 1; axis < strides.size(); ++axis) labels.strides.push_back(strides[axis]);
+    return Load<int64_t>(labels, call.args.input<void>(input), image);
+  };
+  const std::vector<int64_t> from = labels_of(RegionConv::kInputLabels, x);
+  const std::vector<int64_t> to = labels_of(RegionConv::kOutputLabels, y);
+  const Dims& filter = call.inputs[1].shape;
+  ForEachProduct(op.Unrestricted().Axes(x, filter), op.groups, x, filter, y,
+                 [&](int64_t i, int64_t f, int64_t o) {
+                   if (from[i] == to[o]) body(i, f, o);
+                 });
+}
+
+void RunRegion(const Call& call) {
+  const std::vector<double> x = call.Read<double>(0);
+  const std::vector<double> filter = call.Read<double>(1);
+  std::vector<double> y(call.outputs[0].count());
+  ForEachInRegion(call.op.Get<RegionConv>(), call, call.inputs[0].shape, call.outputs[0].shape,
+                  [&](int64_t i, int64_t f, int64_t o) { y[o] += x[i] * filter[f]; });
+  call.Write(y);
+}
+
+void RunRegionBackward(const Call& call) {
+  const std::vector<double> dy = call.Read<double>(0);
+  const std::vector<double> filter = call.Read<double>(1);
+  std::vector<double> dx(call.outputs[0].count());
+  ForEachInRegion(call.op.Get<RegionConvBackwardData>().forward, call, call.outputs[0].shape,
+                  call.inputs[0].shape,
+                  [&](int64_t i, int64_t f, int64_t o) { dx[i] += dy[o] * filter[f]; });
+  call.Write(dx);
+}
+
+const Register<RegionConv> kRegion(Reference<RunRegion>());
+const Register<RegionConvBackwardData> kRegionBackward(Reference<RunRegionBackward>());
 const Register<MaskConv> kMasked(Reference<RunMasked>());
 const Register<MaskPropagate> kMaskPropagate(Reference<RunMaskPropagate>());
 const Register<ConvTranspose> kTransposed(Reference<RunTransposed>());

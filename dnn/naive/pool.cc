@@ -192,6 +192,39 @@ void RunCol2Im(const Call& call) {
   });
 }
 
+// Calls body(pixel, place) with the row-major positions of each element in the image and among the
+// windows.
+template <typename Body>
+void ForEachCovered(const SlidingWindows& op, const Dims& image, const Body& body) {
+  const int64_t tap_count = ElementCount(op.size);
+  ForEachWindow(op.Axes(image), image, [&](const auto& taps, int64_t start, int64_t window) {
+    for (const Tap& tap : taps) body(start + tap.pixel, window * tap_count + tap.window);
+  });
+}
+
+void RunWindows(const Call& call) {
+  VisitWide(call.inputs[0].dtype, [&]<typename T>(T) {
+    const std::vector<T> image = call.Read<T>(0);
+    std::vector<T> windows(call.outputs[0].count());
+    ForEachCovered(call.op.Get<SlidingWindows>(), call.inputs[0].shape,
+                   [&](int64_t pixel, int64_t place) { windows[place] = image[pixel]; });
+    call.Write(windows);
+  });
+}
+
+void RunWindowsTranspose(const Call& call) {
+  VisitWide(call.inputs[0].dtype, [&]<typename T>(T) {
+    const std::vector<T> windows = call.Read<T>(0);
+    std::vector<T> image(call.outputs[0].count());
+    ForEachCovered(
+        call.op.Get<SlidingWindowsTranspose>().forward, call.outputs[0].shape,
+        [&](int64_t pixel, int64_t place) { image[pixel] = Add(image[pixel], windows[place]); });
+    call.Write(image);
+  });
+}
+
+const Register<SlidingWindows> kWindows(Reference<RunWindows>());
+const Register<SlidingWindowsTranspose> kWindowsTranspose(Reference<RunWindowsTranspose>());
 const Register<MaxPoolIndices> kIndices(Reference<RunIndices>());
 const Register<LpPool> kLp(Reference<RunLp>());
 const Register<MaxUnpool> kUnpool(Reference<RunUnpool>());

@@ -50,6 +50,9 @@ TensorType LocalShare::Infer(Operands inputs) const {
   Require(divides(filter.grid_rows, shape[2]) && divides(filter.grid_columns, shape[3]),
           "an output of ", shape, " does not divide into ", filter.grid_rows, " by ",
           filter.grid_columns, " cells");
+  Require(!unshared ||
+              (MayEqual(filter.grid_rows, shape[2]) && MayEqual(filter.grid_columns, shape[3])),
+          "the filter ", inputs[1].type(), " has no weights for an output of ", shape);
   return {x.dtype, shape};
 }
 

@@ -21,11 +21,16 @@ struct LocalShare {
   static constexpr Arity kInputs = {2, 2};
 
   Window window;
+  bool unshared = false;  // Each cell must be one pixel, which makes it a locally connected layer.
 
   std::vector<WindowAxis> Axes(const Dims& x, const Dims& filter) const;
   TensorType Infer(Operands inputs) const;
   double Flops(Operands inputs, Operands outputs) const;
-  void Reflect(auto& visit) { window.Reflect(visit); }
+
+  void Reflect(auto& visit) {
+    window.Reflect(visit);
+    visit("unshared", unshared);
+  }
 };
 
 // The gradient with respect to x. Inputs: the gradient of LocalShare's output, the filter, and x's

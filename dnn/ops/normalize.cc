@@ -1,11 +1,12 @@
 #include "dnn/ops/normalize.h"
 
+#include "dnn/ops/batch_norm_training.h"
 #include "dnn/ops/checks.h"
 
 namespace relite {
 namespace {
 
-const RegisterOps<LayerNorm, GroupNorm, LocalResponseNorm> kOps;
+const RegisterOps<LayerNorm, GroupNorm, LocalResponseNorm, BatchNormTraining> kOps;
 
 TensorType InferNormalized(Operands inputs, const Dims& affine_shape, float epsilon) {
   const TensorType affine = {CommonDType(inputs), affine_shape};
@@ -41,6 +42,29 @@ TensorType LocalResponseNorm::Infer(Operands inputs) const {
   Require(x.rank() >= 2, "expected an input of rank 2 or more, got ", x.type());
   Require(size > 0, "size cannot be ", size);
   return x;
+}
+
+Recipe BatchNormTraining::Expand(Operands inputs) const {
+  using enum Elemwise::Mode;
+  const DType wide = CommonDType(inputs, 1);
+  RequireFloat(wide);
+  RequireFloat(inputs[0].dtype);
+  Require(epsilon >= 0, "epsilon cannot be ", epsilon);
+  Recipe recipe(inputs);
+  const auto cast = [&](Recipe::Id x, DType to) {
+    return recipe.values[x].dtype == to ? x : recipe.Add(Cast{to}, {x});
+  };
+  const Reduce average = {Reduce::Mode::kMean, axes};
+  const Recipe::Id x = cast(0, wide);
+  const Recipe::Id mean = recipe.Add(average, {x});
+  const Recipe::Id centred = recipe.Apply(kSub, {x, mean});
+  const Recipe::Id variance = recipe.Add(average, {recipe.Apply(kMul, {centred, centred})});
+  const Recipe::Id floor = cast(recipe.Constant(Tensor::FromFloats({}, {&epsilon, 1})), wide);
+  const Recipe::Id deviation = recipe.Apply(kSqrt, {recipe.Apply(kAdd, {variance, floor})});
+  const Recipe::Id factor = recipe.Apply(kReciprocal, {deviation});
+  const Recipe::Id y = recipe.Apply(kMulAdd, {centred, recipe.Apply(kMul, {factor, 1}), 2});
+  recipe.results = {cast(y, inputs[0].dtype), mean, factor};
+  return recipe;
 }
 
 }  // namespace relite

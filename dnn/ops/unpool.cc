@@ -3,7 +3,7 @@
 namespace relite {
 namespace {
 
-const RegisterOps<MaxUnpool, Col2Im> kOps;
+const RegisterOps<MaxUnpool, Col2Im, SlidingWindows, SlidingWindowsTranspose> kOps;
 
 }  // namespace
 
@@ -56,6 +56,27 @@ TensorType Col2Im::Infer(Operands inputs) const {
           "expected ", windows, " windows of ", taps, " taps, got ", x.type());
   if (x.shape[1] != kUnknown) shape[1] = x.shape[1] / taps;
   return {x.dtype, shape};
+}
+
+TensorType SlidingWindows::Infer(Operands inputs) const {
+  const Operand& x = inputs[0];
+  const std::vector<WindowAxis> axes = Axes(x.shape);
+  Require(std::ranges::min(size) > 0, "a window cannot have size ", size);
+  TensorType y = {x.dtype, WindowedShape(x.shape[0], x.shape[1], axes)};
+  for (const int64_t extent : size) y.shape.push_back(extent);
+  return y;
+}
+
+TensorType SlidingWindowsTranspose::Infer(Operands inputs) const {
+  const Operand& windows = inputs[0];
+  Require(windows.rank() > 2 && windows.dtype != DType::kBool, "cannot add up ", windows.type());
+  Require(!image.empty() && std::ranges::min(image) >= 0, "an image cannot have size ", image);
+  TensorType y = {windows.dtype, windows.shape.Sub(0, 2)};
+  for (const int64_t extent : image) y.shape.push_back(extent);
+  const TensorType expected = forward.Infer(std::array{Operand::Of(y)});
+  Require(MayEqual(windows.type(), expected), "expected windows of ", expected, ", got ",
+          windows.type());
+  return y;
 }
 
 }  // namespace relite

@@ -1,4 +1,4 @@
-// Operators that put back in place what sliding windows took from an image.
+// Operators that take sliding windows from an image, or put back in place what those took.
 #pragma once
 
 #include "dnn/core/op.h"
@@ -38,6 +38,40 @@ struct Col2Im {
 
   TensorType Infer(Operands inputs) const;
   void Reflect(auto& visit) { window.Reflect(visit); }
+};
+
+// Every window of x (N, C, ...), with zeros for the padding. The output has the axes N and C, those
+// that count the windows, and those of one window.
+struct SlidingWindows {
+  static constexpr std::string_view kName = "SlidingWindows";
+  static constexpr Arity kInputs = {1, 1};
+
+  Dims size;
+  Window window;
+
+  std::vector<WindowAxis> Axes(const Dims& x) const { return window.Resolve(x, size); }
+  TensorType Infer(Operands inputs) const;
+
+  void Reflect(auto& visit) {
+    visit("size", size);
+    window.Reflect(visit);
+  }
+};
+
+// Adds such windows up into an image with the spatial extents `image`.
+struct SlidingWindowsTranspose {
+  static constexpr std::string_view kName = "SlidingWindowsTranspose";
+  static constexpr Arity kInputs = {1, 1};
+
+  SlidingWindows forward;
+  Dims image;
+
+  TensorType Infer(Operands inputs) const;
+
+  void Reflect(auto& visit) {
+    forward.Reflect(visit);
+    visit("image", image);
+  }
 };
 
 }  // namespace relite

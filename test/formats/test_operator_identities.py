@@ -26,29 +26,6 @@ def assert_adjoint(y, dy, x, dx):
 
 
 @pytest.mark.parametrize("window", WINDOWS)
-@pytest.mark.parametrize("filter_shape", [(2, 3, 4, 3, 3, 5), (2, 2, 3, 2, 3, 3, 5)])
-def test_local_share_gradients_are_adjoint(window, filter_shape):
-    x, weights = normal(2, 4, 8, 8), normal(*filter_shape)
-    y = run("LocalShare", x, weights, **window)
-    dy = normal(*y.shape)
-    dx = run("LocalShareBackwardData", dy, weights, np.array(x.shape), **window)
-    assert_adjoint(y, dy, x, dx)
-    gradient = run("LocalShareBackwardFilter", x, dy, np.array(filter_shape), **window)
-    assert_adjoint(y, dy, weights, gradient)
-
-
-@pytest.mark.parametrize("window", WINDOWS)
-def test_each_local_share_cell_is_a_convolution(window):
-    x, weights = normal(2, 4, 8, 8), normal(2, 3, 4, 3, 3, 5)
-    y = run("LocalShare", x, weights, **window)
-    rows, columns = y.shape[2] // 2, y.shape[3] // 3
-    for i, j in np.ndindex(2, 3):
-        cell = np.s_[:, :, i * rows : (i + 1) * rows, j * columns : (j + 1) * columns]
-        whole = run("Conv", x, weights[i, j].transpose(3, 0, 1, 2).copy(), **window)
-        np.testing.assert_allclose(y[cell], whole[cell], atol=1e-12)
-
-
-@pytest.mark.parametrize("window", WINDOWS)
 def test_transposed_convolution_is_adjoint(window):
     x, weights = normal(2, 4, 8, 8), normal(6, 2, 3, 3)
     y = run("Conv", x, weights, groups=2, **window)

@@ -3,10 +3,13 @@
 
 #include "dnn/ops/conv.h"
 #include "dnn/ops/conv_transpose.h"
+#include "dnn/ops/conv_variants.h"
 #include "dnn/ops/local_share.h"
 #include "dnn/ops/mask_conv.h"
 #include "dnn/ops/reshape.h"
+#include "dnn/ops/sample.h"
 #include "dnn/ops/slice.h"
+#include "lite/formats/mge/codes.h"
 #include "lite/formats/mge/integer_products.h"
 #include "lite/formats/mge/layouts.h"
 
@@ -29,7 +32,7 @@ Geometry GeometryOf(const Params& p) {
           "the grouping or the mode is unknown");
   Window window;
   if constexpr (requires { p.pad_d(); }) {
-    NeedPlainLayout(p.format());
+    if (p.format() != fb::Format::NHWC) NeedPlainLayout(p.format());
     window = {{p.stride_d(), p.stride_h(), p.stride_w()},
               {p.dilate_d(), p.dilate_h(), p.dilate_w()},
               {p.pad_d(), p.pad_h(), p.pad_w()}};
@@ -120,9 +123,28 @@ ValueId InputImage(Source& op, const Geometry& geometry, const Filter& filter) {
   return ImageInput(op, 0, packing, CheckedMul(op.type(filter.value).shape[1], filter.groups));
 }
 
+// A tracker's filter is computed from an input, so that only the plan knows its number of groups.
+// Conv needs that at load, and BatchConv does not.
+ValueId ConvolveByComputedGroups(Source& op, const Geometry& geometry) {
+  const ValueId x = op.Input(0);
+  const int rank = geometry.spatial_rank();
+  const ValueId filter = geometry.flipped ? Flip(op, op.Input(1), rank) : op.Input(1);
+  Require(op.Rank(filter) == rank + 3, op.type(filter), " is not a grouped filter");
+  const ValueId for_each_image =
+      op.Add(Concat{}, {op.Add(Shape{0, 1}, {x}), op.IntVector(Dims::Filled(rank + 3, 1))});
+  return op.Add(BatchConv{geometry.window}, {x, op.Add(Broadcast{}, {filter, for_each_image})});
+}
+
 // Inputs: x, the filter, and perhaps the bias and z. Either can be a shortcut of the output's
 // shape.
 ValueId Convolve(Source& op, const Geometry& geometry, const Activation& activation = {}) {
+  if (geometry.grouped && geometry.format == fb::Format::NCHW && IsFloat(op.dtype(op.Input(0))) &&
+      !op.type(op.Input(1)).is_known()) {
+    ValueId y = ConvolveByComputedGroups(op, geometry);
+    for (size_t i = 2; i < 4 && op.has_input(i); ++i)
+      y = op.Apply(Elemwise::Mode::kAdd, {y, op.Input(i)});
+    return op.Activate(activation, y);
+  }
   const Filter filter = PlainFilter(op, op.Input(1), geometry);
   const ValueId x = InputImage(op, geometry, filter);
   const Packing packing = OutputPacking(geometry.format);
@@ -148,6 +170,19 @@ Outputs ImportConvolution(Source& op) {
   return {Convolve(op, GeometryOf(op.Params<Params>()))};
 }
 
+// In NDHWC, the filter too has its input channels last.
+Outputs ImportVolumeConvolution(Source& op) {
+  Geometry geometry = GeometryOf(op.Params<fb::Convolution3D>());
+  if (geometry.format == fb::Format::NCHW) return ImportConvolution<fb::Convolution3D>(op);
+  geometry.format = fb::Format::NCHW;
+  const ValueId stored =
+      Rearrange(op, op.Input(1), geometry.grouped ? "GOdhwI" : "OdhwI", "GOIdhw");
+  const Filter filter = PlainFilter(op, stored, geometry);
+  const ValueId x = Rearrange(op, op.Input(0), "ndhwc", "ncdhw");
+  const ValueId y = op.Add(Conv{geometry.window, filter.groups}, {x, filter.value});
+  return {Rearrange(op, y, "ncdhw", "ndhwc")};
+}
+
 Activation ActivationOf(fb::Nonlinearity nonlinearity) {
   switch (nonlinearity) {
     case fb::Nonlinearity::IDENTITY:
@@ -167,6 +202,36 @@ Outputs ImportConvBias(Source& op) {
   const auto& params = op.Params<fb::ConvBias>();
   if (params.block_size_or_compute_mode() > 1) Unsupported("a Winograd-transformed filter");
   return {Convolve(op, GeometryOf(params), ActivationOf(params.nonlinearity()))};
+}
+
+// MegEngine has it only for codes. It runs on their real values.
+Outputs ImportBatchConvBias(Source& op) {
+  const auto& params = op.Params<fb::BatchConvBias>();
+  const Geometry geometry = GeometryOf(params);
+  ValueId filters = DecodeInput(op, 1);
+  if (geometry.format == fb::Format::NCHW4) {
+    const std::string outer = geometry.grouped ? "NGO" : "NO";
+    filters = Rearrange(op, filters, outer + "Ihwi", "NGOhwIi");
+    Dims merged = Dims::Filled(op.Rank(filters) - 1, 0);
+    merged.back() = -1;
+    filters = op.Add(Reshape{.zero_copies = true}, {filters, op.IntVector(merged)});
+    filters = Rearrange(op, filters, outer + "hwI", "NGOIhw");
+  } else {
+    NeedPlainLayout(geometry.format);
+  }
+  if (geometry.flipped) filters = Flip(op, filters, 2);
+  const Packing packing = InputPacking(geometry.format);
+  const auto real = [&](size_t index) {
+    return Decode(op, ImageInput(op, index, packing), op.InputForm(index).coding);
+  };
+  ValueId y = op.Add(BatchConv{geometry.window}, {real(0), filters});
+  for (const size_t addend : {2, 3}) {
+    if (op.has_input(addend)) y = op.Apply(Elemwise::Mode::kAdd, {y, real(addend)});
+  }
+  y = op.Activate(ActivationOf(params.nonlinearity()), y);
+  const std::optional<Coding> coding = StatedCoding(op);
+  if (!coding) Unsupported("a result that is not quantized");
+  return {PackedOutput(op, Encode(op, y, *coding), packing)};
 }
 
 Outputs ImportBackwardFilter(Source& op) {
@@ -191,6 +256,7 @@ Outputs ImportBackwardFilter(Source& op) {
 template <typename Params>
 Outputs ImportBackwardData(Source& op) {
   const Geometry geometry = GeometryOf(op.Params<Params>());
+  if (geometry.spatial_rank() == 3) NeedPlainLayout(geometry.format);
   const Filter filter = PlainFilter(op, op.Input(0), geometry);
   const Packing packing = InputPacking(geometry.format);
   std::vector<ValueId> inputs = {ImageInput(op, 1, packing), filter.value};
@@ -219,6 +285,26 @@ Outputs ImportLocalShare(Source& op) {
   return {op.Add(LocalShare{geometry.window}, {op.Input(0), filter})};
 }
 
+// GroupLocal differs by its filter's rank alone.
+Outputs ImportLocal(Source& op) {
+  const Geometry geometry = GeometryOf(op.Params<fb::Convolution>());
+  NeedPlainLayout(geometry.format);
+  const ValueId filter = geometry.flipped ? Flip(op, op.Input(1), 2, 1) : op.Input(1);
+  return {op.Add(LocalShare{geometry.window, /*unshared=*/true}, {op.Input(0), filter})};
+}
+
+template <bool kBackward>
+Outputs ImportRegionRestricted(Source& op) {
+  const Geometry geometry = GeometryOf(op.Params<fb::Convolution>());
+  NeedPlainLayout(geometry.format);
+  const Filter filter = PlainFilter(op, op.Input(kBackward ? 0 : 1), geometry);
+  const RegionConv conv = {geometry.window, filter.groups};
+  // The labels already tell the shape that a fifth input would.
+  if (kBackward && op.has_input(4)) op.Input(4);
+  return {op.Add(kBackward ? Op(RegionConvBackwardData{conv}) : Op(conv),
+                 {op.Input(kBackward ? 1 : 0), filter.value, op.Input(2), op.Input(3)})};
+}
+
 Outputs ImportMaskConvolution(Source& op) {
   const Geometry geometry = GeometryOf(op.Params<fb::Convolution>());
   NeedPlainLayout(geometry.format);
@@ -226,6 +312,15 @@ Outputs ImportMaskConvolution(Source& op) {
   const Filter filter = PlainFilter(op, op.Input(1), geometry);
   return {
       op.Add(MaskConv{geometry.window, filter.groups}, {op.Input(0), filter.value, op.Input(2)})};
+}
+
+Outputs ImportDeformableConv(Source& op) {
+  const Geometry geometry = GeometryOf(op.Params<fb::Convolution>());
+  NeedPlainLayout(geometry.format);
+  if (geometry.flipped) Unsupported("mode CONVOLUTION");
+  const Filter filter = PlainFilter(op, op.Input(1), geometry);
+  return {op.Add(DeformConv{geometry.window, filter.groups, 0},
+                 {op.Input(0), filter.value, op.Input(2), kNoValue, op.Input(3)})};
 }
 
 Outputs ImportMaskPropagate(Source& op) {
@@ -236,15 +331,21 @@ Outputs ImportMaskPropagate(Source& op) {
 }
 
 const Importers kFamily = {
+    {"BatchConvBiasForward", ImportBatchConvBias},
     {"ConvBiasForward", ImportConvBias},
     {"Convolution", ImportConvolution<fb::Convolution>},
-    {"Convolution3D", ImportConvolution<fb::Convolution3D>},
+    {"Convolution3D", ImportVolumeConvolution},
     {"Convolution3DBackwardData", ImportBackwardData<fb::Convolution3D>},
     {"ConvolutionBackwardData", ImportBackwardData<fb::Convolution>},
     {"ConvolutionBackwardFilter", ImportBackwardFilter},
+    {"GroupLocal", ImportLocal},
+    {"Local", ImportLocal},
+    {"DeformableConvForward", ImportDeformableConv},
     {"LocalShareForward", ImportLocalShare},
     {"MaskConvolution", ImportMaskConvolution},
     {"MaskPropagate", ImportMaskPropagate},
+    {"RegionRestrictedConvolution", ImportRegionRestricted<false>},
+    {"RegionRestrictedConvolutionBackwardData", ImportRegionRestricted<true>},
 };
 
 }  // namespace
