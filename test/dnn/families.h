@@ -14,6 +14,7 @@ std::vector<Case> ScanCases();
 std::vector<Case> IndexingCases();
 std::vector<Case> MoreElemwiseModeCases();
 std::vector<Case> LargePoolCases();
+std::vector<Case> RecipeCases();
 
 struct Family {
   const char* name;
@@ -33,7 +34,7 @@ inline constexpr auto kFamilies = std::to_array<Family>({
     {"Volume", VolumeCases},       {"Rearrange", RearrangeCases},
     {"Normalize", ImageNormCases}, {"Scan", ScanCases},
     {"Indexing", IndexingCases},   {"MoreElemwiseModes", MoreElemwiseModeCases},
-    {"LargePool", LargePoolCases},
+    {"LargePool", LargePoolCases}, {"Recipe", RecipeCases},
 });
 
 }  // namespace relite::test

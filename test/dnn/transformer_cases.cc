@@ -3,9 +3,13 @@
 
 #include "dnn/naive/evaluate.h"
 #include "dnn/ops/attention.h"
+#include "dnn/ops/batch_norm_training.h"
+#include "dnn/ops/conv_variants.h"
 #include "dnn/ops/elemwise.h"
+#include "dnn/ops/linear_algebra.h"
 #include "dnn/ops/normalize.h"
 #include "dnn/ops/recurrent.h"
+#include "dnn/ops/recurrent_layers.h"
 #include "dnn/ops/slice.h"
 #include "test/dnn/case_parts.h"
 
@@ -168,6 +172,33 @@ std::vector<Case> RecurrentCases() {
       add(op, random.Int(1, 5), random.Pick({1, 2, 9}), random.Pick({3, 16, 41, 70}));
     }
   }
+  return cases;
+}
+
+std::vector<Case> RecipeCases() {
+  Random random(12);
+  std::vector<Case> cases;
+  const auto add = [&](const Op& op, const std::vector<Dims>& shapes, int outputs = 1) {
+    std::vector<Input> inputs;
+    inputs.reserve(shapes.size());
+    for (const Dims& shape : shapes) inputs.push_back({random.Floats(shape, -0.5f, 0.5f)});
+    for (int output = 0; output < outputs; ++output) {
+      cases.push_back(
+          {StrCat(op.Describe(), ", output ", output), op, inputs, {"composed"}, {}, {}, output});
+    }
+  };
+  const Window window = {.stride = {2, 1}, .pad_begin = {1, 0}, .pad_end = {1, 2}};
+  const Activation relu = {Activation::Kind::kRelu};
+  add(BatchConv{window, relu}, {{3, 5, 9, 7}, {3, 17, 5, 3, 2}, {17}, {3, 17, 5, 8}});
+  add(BatchConv{}, {{2, 6, 5, 5}, {2, 6, 1, 1, 3, 3}});
+  add(ConvPool{{window, 1, relu}, {.size = {2, 3}}}, {{2, 5, 9, 7}, {19, 5, 3, 3}, {19}});
+  add(SeparableConv{{window}}, {{2, 5, 9, 7}, {7, 5, 1, 3}, {7, 5, 1, 5}});
+  add(BatchNormTraining{}, {{3, 5, 7, 6}, {1, 5, 1, 1}, {1, 5, 1, 1}}, 3);
+  add(Cross{0, -1, 1}, {{3, 4, 21}, {4, 21, 3}});
+  add(RecurrentCell{}, {{3, 7}, {19, 7}, {19}, {3, 19}, {19, 19}, {1, 19}});
+  add(RecurrentCell{CellKind::kLstm}, {{3, 7}, {20, 7}, {20}, {3, 5}, {20, 5}, {20}, {3, 5}}, 3);
+  add(RecurrentLayers{CellKind::kRelu, 9, 1, false, false}, {{4, 3, 7}, {9, 16}}, 2);
+  add(RecurrentLayers{CellKind::kLstm, 5, 2, true}, {{4, 3, 7}, {20, 62}, {4, 3, 5}, {4, 3, 5}}, 3);
   return cases;
 }
 
