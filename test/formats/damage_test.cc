@@ -58,13 +58,16 @@ void ExpectWellFormed(const Graph& graph) {
 
 TEST(Damage, MutationsGiveAGraphOrAnError) {
   constexpr int kRounds = 300;
+  // A round's time follows the file's size, so a large file gets fewer.
+  constexpr int64_t kBytesPerFile = 1 << 20;
   // NOLINTNEXTLINE(bugprone-random-generator-seed): A failure has to be repeatable.
   std::mt19937 random(1);
   int loaded = 0;
   int refused = 0;
   for (const std::string& name : FixtureNames()) {
     const std::string original = Fixture(name);
-    for (int round = 0; round < kRounds; ++round) {
+    const int64_t rounds = std::min<int64_t>(kRounds, kBytesPerFile / std::ssize(original));
+    for (int round = 0; round < rounds; ++round) {
       SCOPED_TRACE(StrCat(name, ", round ", round));
       std::string bytes = original;
       for (int i = 0; i <= round % 4; ++i) Mutate(bytes, random);

@@ -25,9 +25,9 @@ inline std::vector<std::string> FixtureNames() {
   std::vector<std::string> names;
   for (const std::string folder : {"mge", "onnx"}) {
     for (const auto& entry :
-         std::filesystem::directory_iterator(std::filesystem::path(kFixtures) / folder)) {
+         std::filesystem::recursive_directory_iterator(std::filesystem::path(kFixtures) / folder)) {
       if (entry.path().extension() != "." + folder) continue;
-      names.push_back(folder + "/" + entry.path().filename().string());
+      names.push_back(entry.path().lexically_relative(kFixtures).string());
     }
   }
   std::ranges::sort(names);

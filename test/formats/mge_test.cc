@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "lite/formats/mge/reader.h"
 #include "test/formats/fixtures.h"
 
 namespace relite {
@@ -103,46 +104,24 @@ TEST(MgeNames, UnnamedOutputsAreNumbered) {
   EXPECT_EQ(file.graph.outputs[5].name, "output_5");
 }
 
+TEST(MgeOperators, AreReadOrRefusedByDesign) {
+  for (const auto& [name, refusal] : mge::StoredOperators())
+    EXPECT_NE(refusal, "not implemented") << name;
+}
+
 // Keeps the comparison with MegEngine honest about what it covers.
-TEST(MgeFixtures, HoldTheOperatorsThatTracingCanWrite) {
-  std::set<std::string> seen;
+TEST(MgeFixtures, HoldEveryOperatorThatIsRead) {
+  std::set<std::string_view> missing;
+  for (const auto& [name, refusal] : mge::StoredOperators()) {
+    if (refusal.empty()) missing.insert(name);
+  }
   for (const std::string& name : FixtureNames()) {
     const ModelFile file = ReadBytes(Fixture(name));
     if (!name.ends_with(".mge") || !file.unsupported.empty()) continue;
-    for (const auto& [op, count] : file.operators) seen.insert(op);
+    for (const auto& [op, count] : file.operators) missing.erase(op);
   }
-  EXPECT_THAT(seen, testing::IsSupersetOf({"AdaptivePooling",
-                                           "Argmax",
-                                           "Argmin",
-                                           "AxisAddRemove",
-                                           "BatchNorm",
-                                           "BatchedMatrixMul",
-                                           "Broadcast",
-                                           "Concat",
-                                           "ConvBiasForward",
-                                           "Convolution",
-                                           "Convolution3D",
-                                           "ConvolutionBackwardFilter",
-                                           "Copy",
-                                           "Dimshuffle",
-                                           "Dot",
-                                           "Elemwise",
-                                           "ElemwiseMultiType",
-                                           "GetVarShape",
-                                           "Identity",
-                                           "ImmutableTensor",
-                                           "IndexingMultiAxisVec",
-                                           "MatrixMul",
-                                           "MultipleDeviceTensorHolder",
-                                           "Pooling",
-                                           "PowC",
-                                           "Reduce",
-                                           "Reshape",
-                                           "SharedDeviceTensor",
-                                           "Softmax",
-                                           "Split",
-                                           "Subtensor",
-                                           "TypeCvt"}));
+  // These two share SharedDeviceTensor's importer.
+  EXPECT_THAT(missing, ElementsAre("SharedDeviceTensorWithFormat", "VolatileSharedDeviceTensor"));
 }
 
 }  // namespace
