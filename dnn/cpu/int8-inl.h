@@ -39,6 +39,11 @@ HWY_INLINE Ints RoundInRange(Vec x) {
 #endif
 }
 
+// Halves go away from zero. Adding a whole half would also move the float just below it up to 1.
+HWY_INLINE Vec RoundAway(Vec x) {
+  return hn::Trunc(hn::Add(x, hn::CopySign(Splat(0.49999997f), x)));
+}
+
 template <typename Code>
 HWY_INLINE Ints LoadCodes(const Code* from, int64_t count) {
   return hn::PromoteTo(kInts, LoadFirst(hn::Rebind<Code, Tag>(), from, count));

@@ -23,7 +23,8 @@ int32_t ZeroPointAt(const void* zero_points, int64_t index, uint8_t flip) {
 }
 
 // As an unsigned code.
-uint8_t Saturated(float scaled, int32_t zero_point) {
+uint8_t Saturated(float scaled, float y_scale, int32_t zero_point) {
+  if (y_scale != 0) scaled = std::round(scaled / y_scale);
   return static_cast<uint8_t>(
       std::clamp(std::nearbyint(scaled) + static_cast<float>(zero_point), 0.0f, 255.0f));
 }
@@ -114,11 +115,13 @@ Int8Filter::Int8Filter(const Problem& problem, const Int8Kernels& kernels, const
     steps_[input] = inputs.has(input) && inputs[input].count() > 1 ? 1 : 0;
     finishes_once_ = finishes_once_ && IsSettled(inputs, input);
   }
+  if (const auto* conv = problem.op.As<QuantizedConv>()) y_scale_ = conv->y_scale;
+  const float most = y_scale_ != 0 ? y_scale_ * 0.99f : 1;
   has_row_factor_ = kernels.cell_bytes() == 1 && MayBeOffCentre(inputs);
   is_plain_ = SizeOf(type_) == 1 && !has_row_factor_ && !inputs.has(kAddend) &&
               finish_.low <= finish_.high && inputs[kMultiplier].value &&
               std::ranges::all_of(ValuesOf<float>(inputs[kMultiplier]),
-                                  [](float multiplier) { return std::abs(multiplier) < 1; });
+                                  [=](float multiplier) { return std::abs(multiplier) < most; });
 }
 
 // The widths differ by at most one vector, and the wider come first.
@@ -226,9 +229,10 @@ Int8Filter::Ready Int8Filter::Finished(const Inputs& inputs, const std::byte* pa
            .finish = finish_,
            .type = type_,
            .zero_point = zero_point - FlipOf(type_),
+           .y_scale = y_scale_,
            .is_plain = is_plain_,
-           .low = is_plain_ ? Saturated(finish_.low, zero_point) : uint8_t{0},
-           .high = is_plain_ ? Saturated(finish_.high, zero_point) : uint8_t{0}},
+           .low = is_plain_ ? Saturated(finish_.low, y_scale_, zero_point) : uint8_t{0},
+           .high = is_plain_ ? Saturated(finish_.high, y_scale_, zero_point) : uint8_t{0}},
           static_cast<uint8_t>(left_zero_point)};
 }
 

@@ -81,6 +81,7 @@ class Int8Filter {
   uint8_t left_flip_, right_flip_;
   DType type_;
   Finish finish_;
+  float y_scale_ = 0;
   bool packs_once_, finishes_once_, has_row_factor_, is_plain_;
 
   std::vector<int64_t> offsets_;

@@ -46,11 +46,6 @@ HWY_INLINE Vec FusedMulAdd(Vec x, float factor, Vec addend) {
 #endif
 }
 
-// Adding a whole half would also move the float just below one half up to 1.
-HWY_INLINE Vec RoundAway(Vec x) {
-  return hn::Trunc(hn::Add(x, hn::CopySign(Splat(0.49999997f), x)));
-}
-
 template <typename Code, bool kHalvesAway = false>
 void Quantize(const Int8Map& map) {
   const CodeWriter write(std::is_signed_v<Code>, map.out_coding.zero_point);

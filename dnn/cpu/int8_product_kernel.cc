@@ -50,14 +50,16 @@ class Narrower {
       : zero_point_(hn::Set(kShorts, e.zero_point + (e.type == DType::kI8 ? 128 : 0))),
         low_(hn::Set(kBytes, e.low)),
         high_(hn::Set(kBytes, e.high)),
-        flip_(hn::Set(kBytes, e.type == DType::kI8 ? 0x80 : 0)) {}
+        flip_(hn::Set(kBytes, e.type == DType::kI8 ? 0x80 : 0)),
+        y_scale_(e.y_scale) {}
 
   // Undoes ScatteredColumn. The vectors beyond `kVectors` repeat others.
-  template <int kVectors>
+  template <int kVectors, bool kDivides = false>
   HWY_INLINE Bytes Codes(const Ints* sums, const float* multiplier) const {
     const auto rounded = [&](int v) HWY_ATTR {
       v = std::min(v, kVectors - 1);
-      return RoundInRange(hn::Mul(hn::ConvertTo(kTag, sums[v]), LoadAll(multiplier + v * kLanes)));
+      const Vec scaled = hn::Mul(hn::ConvertTo(kTag, sums[v]), LoadAll(multiplier + v * kLanes));
+      return RoundInRange(kDivides ? RoundAway(hn::Div(scaled, Splat(y_scale_))) : scaled);
     };
     const auto pair = [&](int v) HWY_ATTR {
       return hn::SaturatedAdd(hn::ReorderDemote2To(kShorts, rounded(v), rounded(v + 1)),
@@ -70,6 +72,7 @@ class Narrower {
  private:
   hn::Vec<hn::ScalableTag<int16_t>> zero_point_;
   Bytes low_, high_, flip_;
+  float y_scale_;
 };
 
 // For each word of consecutive columns, where Narrower puts it.
@@ -110,6 +113,7 @@ HWY_NOINLINE void FinishSums(const Int8Epilogue& e, const int32_t* sums, const i
   const bool has_addend = e.addend != nullptr;
   const bool has_row_factor = e.row_factor != nullptr;
   const bool clamps = e.finish.clamps;
+  const float y_scale = e.y_scale;
   const Vec low = Splat(e.finish.low);
   const Vec high = Splat(e.finish.high);
   const CodeWriter write(type == DType::kI8, e.zero_point);
@@ -132,7 +136,7 @@ HWY_NOINLINE void FinishSums(const Int8Epilogue& e, const int32_t* sums, const i
       if (type == DType::kF32) {
         StoreUpTo(scaled, reinterpret_cast<float*>(row) + i, count);
       } else {
-        write(scaled, row + i, count);
+        write(y_scale != 0 ? RoundAway(hn::Div(scaled, Splat(y_scale))) : scaled, row + i, count);
       }
     }
   });
@@ -184,7 +188,7 @@ void RunTiles(Int8Tiles& tiles) {
     std::byte* const out = tiles.out;
     const int64_t stride = tiles.out_stride;
     const int64_t columns = tiles.columns;
-    if (e.is_plain) {
+    if (e.is_plain && e.y_scale == 0) {
       const Narrower narrower(e);
       float multiplier[kVectors * kLanes];
       std::copy_n(e.multiplier + tiles.first_column, kVectors * kLanes, multiplier);
@@ -233,11 +237,17 @@ void Stage(const Int8Line& line, uint8_t* cells) {
                    length - i);
       }
     }
-  } else if (channels == 3 && pixel_stride == 1 && pixels >= kStep) {
+  } else if ((channels == 3 || channels == 4) && pixel_stride == 1 && pixels >= kStep) {
     for (int64_t next = 0; next < pixels; next += kStep) {
       const int64_t x = std::min(next, pixels - kStep);
-      hn::StoreInterleaved3(load(codes + x, kStep), load(codes + channel_stride + x, kStep),
-                            load(codes + 2 * channel_stride + x, kStep), wide, to + 3 * x);
+      const auto plane = [&](int64_t c) HWY_ATTR {
+        return load(line.codes + c * line.channel_stride + x, kStep);
+      };
+      if (channels == 3) {
+        hn::StoreInterleaved3(plane(0), plane(1), plane(2), wide, to + 3 * x);
+      } else {
+        hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), wide, to + 4 * x);
+      }
     }
   } else {
     for (int64_t c = 0; c < channels; ++c) {
@@ -303,8 +313,9 @@ void RunDepthwise(const Int8Depthwise& d, const uint8_t* image, int64_t line, st
         sums = AddProducts(sums, words, LoadQuad(weights));
       }
       if (e.is_plain) {
-        StoreBytes(narrower.Codes<4>(sums.data(), e.multiplier + first), kBytes, out + first,
-                   count);
+        StoreBytes(e.y_scale != 0 ? narrower.Codes<4, true>(sums.data(), e.multiplier + first)
+                                  : narrower.Codes<4>(sums.data(), e.multiplier + first),
+                   kBytes, out + first, count);
         continue;
       }
       HWY_ALIGN int32_t scattered[kByteLanes];
@@ -318,7 +329,7 @@ void RunDepthwise(const Int8Depthwise& d, const uint8_t* image, int64_t line, st
 }
 
 // Each column of the input is interleaved once, and added to every output that it belongs to.
-template <int kStride, bool kFlips>
+template <int kStride, bool kFlips, bool kDivides = false>
 void Slide(const Int8Depthwise& d, const uint8_t* image, int64_t line, std::byte* out) {
   const Int8Epilogue& e = *d.epilogue;
   const Narrower narrower(e);
@@ -332,6 +343,7 @@ void Slide(const Int8Depthwise& d, const uint8_t* image, int64_t line, std::byte
   }
   const auto width = static_cast<uint64_t>(d.x.input);
   const int64_t out_stride = d.out_stride;
+  const Bytes flip = hn::Set(kBytes, d.flip);
   const Ints padding = hn::BitCast(kInts, hn::Set(kBytes, *d.padding ^ d.flip));
 
   for (int64_t first = 0; first < d.channels; first += kByteLanes) {
@@ -343,7 +355,7 @@ void Slide(const Int8Depthwise& d, const uint8_t* image, int64_t line, std::byte
         return {padding, padding, padding, padding};
       const auto load = [&](int ty) HWY_ATTR {
         const Bytes codes = LoadBytes(rows[ty] + column * steps[ty] + first, count);
-        return kFlips ? hn::Xor(codes, hn::Set(kBytes, 0x80)) : codes;
+        return kFlips ? hn::Xor(codes, flip) : codes;
       };
       const Bytes last = load(2);
       return Interleave(load(0), load(1), last, last);
@@ -370,13 +382,15 @@ void Slide(const Int8Depthwise& d, const uint8_t* image, int64_t line, std::byte
       const Quad sums = AddProducts(nearly, column, right);
       if (kStride == 1) nearly = AddProducts(begun, column, middle);
       begun = AddProducts(LoadQuad(start), column, left);
-      StoreBytes(narrower.Codes<4>(sums.data(), multiplier), kBytes, to, count);
+      StoreBytes(narrower.Codes<4, kDivides>(sums.data(), multiplier), kBytes, to, count);
     }
   }
 }
 
 [[maybe_unused]] void RunDepthwise3x3(const Int8Depthwise& d, const uint8_t* image, int64_t line,
                                       std::byte* out) {
+  if (d.epilogue->y_scale != 0)
+    return (d.x.stride == 1 ? Slide<1, true, true> : Slide<2, true, true>)(d, image, line, out);
   if (d.x.stride == 1) return (d.flip != 0 ? Slide<1, true> : Slide<1, false>)(d, image, line, out);
   (d.flip != 0 ? Slide<2, true> : Slide<2, false>)(d, image, line, out);
 }

@@ -25,6 +25,7 @@ struct Int8Epilogue {
   Finish finish;
   DType type;
   int32_t zero_point;
+  float y_scale;  // See QuantizedConv. Only the depthwise kernels apply it in registers.
 
   // The plain case is finished in registers: codes without a row factor or an addend, from
   // multipliers too small to leave int32. Any other is a second pass over each tile.

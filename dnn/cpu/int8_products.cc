@@ -20,7 +20,10 @@ Int8Gemm::Strides StridesOf(const Operand& image) {
 }
 
 // Such an image is copied anyway, which spares the first layer a transposition.
-bool HasFewChannels(const Problem& problem) { return problem.inputs[kA].shape[1] < 4; }
+bool HasFewChannels(const Problem& problem) {
+  const Operand& x = problem.inputs[kA];
+  return x.shape[1] < 4 || (x.shape[1] == 4 && x.dtype == DType::kI8);
+}
 
 const char* DeclineConv(const Problem& problem) {
   const char* reason = DeclineIntegerProduct(problem, problem.outputs[0].shape[1]);

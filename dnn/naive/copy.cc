@@ -23,9 +23,15 @@ void CopyStrided(const TensorType& type, const std::byte* from, const Dims& from
     run *= extent;
   }
   if (run == 0) return;
-  ForEachIndex(type.shape.Sub(0, outer), [&](const Dims& index) {
-    std::memcpy(to + OffsetOf(index, to_strides) * size,
-                from + OffsetOf(index, from_strides) * size, run * size);
+  if (outer == 0) return static_cast<void>(std::memcpy(to, from, run * size));
+  const int last = outer - 1;
+  ForEachIndex(type.shape.Sub(0, last), [&](const Dims& index) {
+    const int64_t source = OffsetOf(index, from_strides);
+    const int64_t target = OffsetOf(index, to_strides);
+    for (int64_t i = 0; i < type.shape[last]; ++i) {
+      std::memcpy(to + (target + i * to_strides[last]) * size,
+                  from + (source + i * from_strides[last]) * size, run * size);
+    }
   });
 }
 

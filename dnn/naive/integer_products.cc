@@ -101,6 +101,9 @@ void WriteResult(const Call& call, std::vector<int64_t> sums, const Activation& 
   for (double& value : scaled) value = Activate(activation, value);
   if (!call.inputs.has(kYZeroPoint)) return call.Write(scaled);
 
+  if (const auto* conv = call.op.As<QuantizedConv>(); conv != nullptr && conv->y_scale != 0) {
+    for (double& value : scaled) value = std::round(static_cast<float>(value) / conv->y_scale);
+  }
   const std::vector<double> zero_point = read(kYZeroPoint);
   const Encoder encode(y.dtype);
   for (size_t i = 0; i < sums.size(); ++i) sums[i] = encode(scaled[i], zero_point[i]);

@@ -1,5 +1,7 @@
 #include "dnn/ops/quantized.h"
 
+#include <cmath>
+
 #include "dnn/ops/quantize.h"
 
 namespace relite {
@@ -88,6 +90,8 @@ TensorType QuantizedMatMul::Infer(Operands inputs) const {
 TensorType QuantizedConv::Infer(Operands inputs) const {
   const TensorType y = {ProductDType(inputs), ProductShape(Real(), inputs)};
   RequireFinishes(activation, y.dtype);
+  Require(y_scale == 0 || (y_scale > 0 && std::isfinite(y_scale) && inputs.has(kYZeroPoint)),
+          "y_scale must be positive, and needs the result's zero point");
   RequireBroadcastsTo(inputs, kAZeroPoint, {1});
   for (const int index : {kBZeroPoint, kBias, kMultiplier, kYZeroPoint, kAddend}) {
     RequireBroadcastsTo(inputs, index, {y.shape[1]});

@@ -51,6 +51,8 @@ struct QuantizedConv : IntegerProduct {
   Window window;
   int64_t groups = 1;
   Activation activation;
+  // Unless it is 0, codes are made as in MegEngine: scaled / y_scale rounds halves away from zero.
+  float y_scale = 0;
 
   Conv Real() const { return {window, groups}; }
   TensorType Infer(Operands inputs) const;
@@ -60,6 +62,7 @@ struct QuantizedConv : IntegerProduct {
     window.Reflect(visit);
     visit("groups", groups);
     activation.Reflect(visit);
+    visit("y_scale", y_scale);
   }
 };
 

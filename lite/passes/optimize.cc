@@ -11,6 +11,7 @@
 #include "lite/passes/own_extents.h"
 #include "lite/passes/qdq.h"
 #include "lite/passes/rules.h"
+#include "lite/passes/widen_halves.h"
 
 namespace relite {
 namespace {
@@ -87,21 +88,23 @@ void FoldConstants(Graph& graph, bool keeps_codes = false) {
 
 }  // namespace
 
-bool HasDequantize(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const Node& node) {
-    return node.op.As<Dequantize>() ||
-           std::ranges::any_of(SubgraphsOf(node.op),
-                               [](const Graph* subgraph) { return HasDequantize(*subgraph); });
+bool TakesOtherTypesOnCpu(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return node.op.As<Dequantize>() || ComputesInHalves(graph, node) ||
+           std::ranges::any_of(SubgraphsOf(node.op), [](const Graph* subgraph) {
+             return TakesOtherTypesOnCpu(*subgraph);
+           });
   });
 }
 
-Graph UseIntegerOperators(Graph graph, const std::vector<ValueId>& wanted) {
+Graph UseCpuTypes(Graph graph, const std::vector<ValueId>& wanted) {
   BypassIdentities(graph);
   DropUnneededNodes(graph, wanted);
-  RewriteSubgraphs(graph, UseIntegerOperators);
+  RewriteSubgraphs(graph, UseCpuTypes);
   FoldConstants(graph, /*keeps_codes=*/true);
   DropUnneededNodes(graph, wanted);
   LowerQdq(graph, wanted);
+  WidenHalves(graph);
   return graph;
 }
 

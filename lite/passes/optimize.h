@@ -5,12 +5,13 @@
 
 namespace relite {
 
-// Whether UseIntegerOperators can find anything.
-bool HasDequantize(const Graph& graph);
+// Whether UseCpuTypes can find anything.
+bool TakesOtherTypesOnCpu(const Graph& graph);
 
 // Replaces float operators between Dequantize and Quantize by ones on codes, which only the CPU
-// has. It comes before Optimize, which would dequantize the weights.
-Graph UseIntegerOperators(Graph graph, const std::vector<ValueId>& wanted);
+// has, and float16 arithmetic by float32. It comes before Optimize, which would dequantize the
+// weights.
+Graph UseCpuTypes(Graph graph, const std::vector<ValueId>& wanted);
 
 // Returns a graph that computes `wanted`. Other values may be fused away; those that remain keep
 // their ids. The rewrites hold for every input shape.

@@ -44,8 +44,8 @@ void MoveWeightsToDisk(const Graph& source, Graph& optimized) {
 std::shared_ptr<const Graph> Optimized(const Graph& graph, const std::vector<ValueId>& wanted,
                                        Form form) {
   const FloatMode mode(FloatMode::kStandard);
-  const bool uses_integers = form == Form::kForCpu && HasDequantize(graph);
-  Graph optimized = Optimize(uses_integers ? UseIntegerOperators(graph, wanted) : graph, wanted);
+  const bool changes_types = form == Form::kForCpu && TakesOtherTypesOnCpu(graph);
+  Graph optimized = Optimize(changes_types ? UseCpuTypes(graph, wanted) : graph, wanted);
   MoveWeightsToDisk(graph, optimized);
   return std::make_shared<const Graph>(std::move(optimized));
 }
@@ -94,12 +94,12 @@ ValueId Model::FindValue(std::string_view name) const {
 
 std::shared_ptr<const Graph> Model::OptimizedFor(std::vector<ValueId> wanted, Form form) const {
   constexpr size_t kMostVariants = 4;
-  const bool keeps_floats = form == Form::kForDevice && HasDequantize(*source_);
-  if (!keeps_floats && std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; }))
+  const bool keeps_types = form == Form::kForDevice && TakesOtherTypesOnCpu(*source_);
+  if (!keeps_types && std::ranges::all_of(wanted, [&](ValueId id) { return survives_[id]; }))
     return optimized_;
   std::ranges::sort(wanted);
   std::vector<ValueId> key = wanted;
-  if (keeps_floats) key.push_back(kNoValue);
+  if (keeps_types) key.push_back(kNoValue);
   const ForkSafeLock lock(variants_mutex_);
   const auto found =
       std::ranges::find(variants_, key, [](const auto& variant) { return variant.first; });

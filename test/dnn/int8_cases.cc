@@ -259,8 +259,24 @@ std::vector<Case> IntegerProductCases() {
   for (const float multiplier : {0.5f, -0.015625f, 0.99f, 1.5f, 1e9f, kInfinity, kNan})
     cases.push_back(RoundingCase(random, multiplier));
   AddExtremes(cases);
+  cases.push_back(
+      {"first layer with a channel of padding",
+       Padded(1),
+       {{random.Bytes({kI8, {1, 4, 3, 70}})}, Constant(random.Bytes({kI8, {5, 4, 3, 3}}))},
+       {"implicit_gemm"}});
   for (int i = 0; i < 160; ++i) cases.push_back(RandomConv(random, i));
   for (int i = 0; i < 80; ++i) cases.push_back(RandomMatMul(random, i));
+  for (size_t i = 0, count = cases.size(); i < count; ++i) {
+    const auto* conv = cases[i].op.As<QuantizedConv>();
+    if (conv == nullptr || cases[i].inputs.size() <= kYZeroPoint ||
+        !cases[i].inputs[kYZeroPoint].tensor || i % 2 == 0) {
+      continue;
+    }
+    QuantizedConv dividing = *conv;
+    dividing.y_scale = random.Pick({0.5f, 0.7f, 3.0f});
+    cases.push_back(Case(cases[i]));
+    cases.back().op = dividing;
+  }
   return cases;
 }
 

@@ -259,6 +259,26 @@ TEST(Passes, LeaveNeighboursThatOtherRuntimesFoldWrongly) {
   });
 }
 
+TEST(Passes, WidenHalves) {
+  const auto half = [](Net& n, ValueId x) { return n.Add(Cast{DType::kF16}, {x}); };
+  // Small whole numbers, on which float16 is exact.
+  const auto sum = [&](Net& n, ValueId x) {
+    const ValueId whole = half(n, n.Apply(Mode::kFloor, {x}));
+    const ValueId filter = half(n, n.Floats({kC, kC, 1, 1}, 3, 3));
+    return n.Apply(Mode::kAbs, {n.Add(Transpose{}, {n.Add(Conv{}, {whole, filter})})});
+  };
+  const auto kernels = [&](bool floors) {
+    Net net;
+    ValueId y = sum(net, net.Input({2, kC, kC, kC}));
+    if (floors) y = net.Apply(Mode::kFloor, {y});
+    net.Output(net.Add(Cast{DType::kF32}, {net.Apply(Mode::kNegate, {y})}));
+    return KernelsWithoutCopies(net);
+  };
+  EXPECT_EQ(kernels(false), "Elemwise Cast Cast Conv Elemwise Elemwise Cast Cast");
+  EXPECT_EQ(kernels(true),
+            "Elemwise Cast Cast Conv Elemwise Cast Elemwise Cast Elemwise Cast Cast");
+}
+
 TEST(Passes, SimplifyPowersByAScalar) {
   const auto mode_for = [](const Dims& shape, float exponent, bool as_base = false) {
     Net net;

@@ -17,39 +17,34 @@ using Kind = Activation::Kind;
 constexpr size_t kBiasIndex = 2;
 constexpr size_t kZIndex = 3;
 
-// How badly round(sum * multiplier), with ties to even, misses MegEngine's
-// round(sum * from / to), with halves away from zero. Only sums beside a border between two codes
-// can differ. Large codes are rare, and count less.
-double Disagreement(float multiplier, float from, float to) {
-  double total = 0;
-  for (int code = 0; code < 256; ++code) {
+// Whether round(sum * multiplier), with ties to even, is MegEngine's round(sum * from / to), with
+// halves away from zero, for every sum up to the code `most`. Both rise with the sum and are odd,
+// so it is enough that they agree on each side of every border between two codes.
+bool RoundsAlike(float multiplier, float from, float to, int32_t most) {
+  constexpr double kMostSum = 1 << 21;  // Up to here, float32 moves a border by less than 1.
+  for (int32_t code = 0; code < most; ++code) {
     const double border = std::round((code + 0.5) * to / from);
+    if (!(border < kMostSum)) return false;
     for (const double step : {-1, 0, 1}) {
-      const auto sum = static_cast<float>(std::min<double>(border + step, INT32_MAX));
+      const auto sum = static_cast<float>(border + step);
       const float real = sum * from;
-      if (std::nearbyint(sum * multiplier) != std::round(real / to)) total += 1.0 / (code + 1);
+      if (std::nearbyint(sum * multiplier) != std::round(real / to)) return false;
     }
   }
-  return total;
+  return true;
 }
 
-// The int8 kernels multiply once, where MegEngine multiplies and divides. One of the floats around
-// the ratio nearly always gives the same code for every sum, ties included.
-float MultiplierBetween(float from, float to) {
-  constexpr int kMostUlps = 3;
-  float best = from / to;
-  double least = Disagreement(best, from, to);
+// The kernels are faster without a division, and one of the floats around the ratio often does.
+std::optional<float> SingleMultiplier(float from, float to, int32_t most) {
+  constexpr int kMostUlps = 2;
   for (const float direction : {std::numeric_limits<float>::infinity(), 0.0f}) {
     float candidate = from / to;
-    for (int ulps = 0; ulps < kMostUlps && least > 0; ++ulps) {
+    for (int ulps = 0; ulps <= kMostUlps; ++ulps) {
+      if (RoundsAlike(candidate, from, to, most)) return candidate;
       candidate = std::nextafter(candidate, direction);
-      if (const double misses = Disagreement(candidate, from, to); misses < least) {
-        best = candidate;
-        least = misses;
-      }
     }
   }
-  return best;
+  return std::nullopt;
 }
 
 bool IsPerChannel(const TensorType& bias, int64_t channels) {
@@ -75,10 +70,15 @@ ValueId ConvolveIntegers(Source& op, const IntegerConvolution& convolution) {
                          bias == kNoValue && (is_rectified || !conv.activation);
   if (is_simple && z == kNoValue) {
     const auto [lowest, highest] = CodeRange(*y);
-    product.activation = {Kind::kClamp,
-                          static_cast<float>(is_rectified ? 0 : lowest - y->zero_point),
-                          static_cast<float>(highest - y->zero_point)};
-    inputs.push_back(ScaleOf(op, {.scale = MultiplierBetween(sums->scale, y->scale)}));
+    const int32_t low = is_rectified ? 0 : lowest - y->zero_point;
+    const int32_t high = highest - y->zero_point;
+    const std::optional<float> single =
+        SingleMultiplier(sums->scale, y->scale, std::max(-low, high));
+    const float unit = single ? 1 : y->scale;
+    product.activation = {Kind::kClamp, static_cast<float>(low) * unit,
+                          static_cast<float>(high) * unit};
+    product.y_scale = single ? 0 : y->scale;
+    inputs.push_back(ScaleOf(op, {.scale = single.value_or(sums->scale)}));
     inputs.push_back(ZeroPointOf(op, *y));
     return op.Add(product, inputs);
   }
