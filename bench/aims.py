@@ -8,6 +8,7 @@ import operator
 import statistics
 from collections.abc import Sequence
 
+from bench import operators
 from bench.contenders import ONNXRUNTIME
 from bench.results import Results, Row
 from bench.suites import DECODERS, FLOAT_MODELS, INT8_MODELS, STARTED_MODELS
@@ -66,6 +67,9 @@ AIMS = (
     Aim("Held-out networks, each", "held-out", _LOWEST, "at least", 1, minimum_models=3),
     Aim("Start, vs ONNX Runtime", "startup", _LOWEST, "above", 1, STARTED_MODELS, peer=ONNXRUNTIME),
     Aim("Peak memory, each model", "memory", _LOWEST, "above", 1, STARTED_MODELS),
+    Aim("Blocked dumps, vs the plain one", "layouts", _LOWEST, "at least", 0.95),
+    Aim("int8 .mge, vs MegEngine Lite", "mge-int8", _LOWEST, "at least", 1),
+    Aim("Single operators, each", "operators", _LOWEST, "at least", 1, operators.NAMES),
     Aim("One-node run", "overhead", _HIGHEST, "under", 2, unit=" µs"),
     Aim("Stripped library", "size", _HIGHEST, "at most", 8, unit=" MB"),
 )

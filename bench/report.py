@@ -29,6 +29,9 @@ LAYOUTS = {
     "held-out": Layout("Held-out networks", "Milliseconds"),
     "startup": Layout("Load and first run", "Milliseconds", "{:.0f}".format, ONNXRUNTIME),
     "memory": Layout("Peak memory", "Megabytes", "{:.1f}".format),
+    "layouts": Layout("Blocked layouts", "Milliseconds"),
+    "mge-int8": Layout("int8 from MegEngine", "Milliseconds"),
+    "operators": Layout("Single operators", "Milliseconds", "{:.3f}".format),
     "overhead": Layout("Fixed cost of a run", "Microseconds"),
     "size": Layout("Library size", "Megabytes, stripped"),
 }

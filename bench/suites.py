@@ -6,12 +6,13 @@ import dataclasses
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
-from bench import library
+from bench import dump_options, library, operators
 from bench.contenders import (
     CONTENDERS,
     MEGENGINE_LITE,
     ONNX_PEERS,
     RELITE,
+    RELITE_MGE,
     RELITE_ONNX,
     RUNTIMES,
     Contender,
@@ -114,6 +115,22 @@ def _startup(suite: Suite) -> list[Table]:
     return tables
 
 
+def _operators(suite: Suite) -> list[Table]:
+    chosen = [each for each in suite.contenders if each.runtime in suite.runtimes]
+    left_out = sorted({each.runtime for each in suite.contenders} - set(suite.runtimes))
+    rows = []
+    for name in operators.NAMES if chosen else ():
+        for threads in suite.threads:
+            print(f"operators: {name}, threads: {threads}", file=sys.stderr)
+            series = operators.time_operator(name, chosen, threads, suite.rounds)
+            rows.append(Row(name, threads, series, left_out))
+    return [Table(rows, ["Both runtimes write into the same outputs on every run."])]
+
+
+def _dumps(suite: Suite) -> list[Table]:
+    return dump_options.measure(suite.runtimes, suite.threads, suite.rounds)
+
+
 def _overhead(suite: Suite) -> list[Table]:
     rows = [
         Row("One Relu node", n, [Series("Relite", RELITE, library.overhead_microseconds(n))])
@@ -137,6 +154,8 @@ SUITES = {
     "startup": Suite(
         _startup, ("startup", "memory"), STARTED_MODELS, _ALL_PEERS, threads=[1], rounds=3
     ),
+    "dumps": Suite(_dumps, ("layouts", "mge-int8")),
+    "operators": Suite(_operators, ("operators",), (), (RELITE_MGE, MEGENGINE_LITE), rounds=3),
     "overhead": Suite(_overhead, ("overhead",)),
     "size": Suite(_size, ("size",), threads=[1]),
 }

@@ -61,7 +61,14 @@ def test_memory_counts_the_output_and_not_the_interpreter_or_the_input(tmp_path:
 
 def test_the_model_filter_drops_suites_that_it_empties() -> None:
     suites = choose_suites(parse_options(["all", "--models", "distilgpt2", "--rounds", "2"]))
-    assert [suite.tables[0] for suite in suites] == ["decode", "startup", "overhead", "size"]
+    assert [suite.tables[0] for suite in suites] == [
+        "decode",
+        "startup",
+        "layouts",
+        "operators",
+        "overhead",
+        "size",
+    ]
     assert {suite.rounds for suite in suites} == {2}
     with pytest.raises(BenchError, match="none of the --models is in f32"):
         choose_suites(parse_options(["--models", "distilgpt2"]))
