@@ -31,6 +31,15 @@ int64_t RoomIn(int descriptor) {
   return static_cast<int64_t>(std::min<uint64_t>(disk.f_bavail * disk.f_bsize / 4, limit.rlim_cur));
 }
 
+// In a process that has closed its standard streams, what it prints must not land in the weights.
+int OpenUnnamed(const char* folder) {
+  const int opened = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+  if (opened < 0 || opened > STDERR_FILENO) return opened;
+  const int higher = OpenUnnamed(folder);  // Another file, as a write may be under way in this one.
+  close(opened);
+  return higher;
+}
+
 bool WriteAt(int descriptor, int64_t offset, std::span<const std::byte> bytes) {
   // A longer write has the system look for large blocks of memory, which can take several times
   // as long: see Prefault.
@@ -58,7 +67,7 @@ void WeightFile::Open() {
   const std::vector<const char*> folders =
       chosen != nullptr && *chosen != '\0' ? std::vector{chosen} : std::vector{"/var/tmp", "/tmp"};
   for (const char* folder : folders) {
-    const int descriptor = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    const int descriptor = OpenUnnamed(folder);
     if (descriptor < 0) continue;
     most_bytes_ = RoomIn(descriptor);
     if (most_bytes_ > 0) {

@@ -1,5 +1,10 @@
 #include "lite/formats/model_file.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <optional>
+
 #include "lite/formats/mge/reader.h"
 #include "lite/formats/onnx/reader.h"
 #include "lite/formats/other_files.h"
@@ -46,6 +51,13 @@ ModelFile ReadAnyFormat(Bytes bytes, const ReadOptions& options,
        Quoted(AsText(bytes).substr(0, mge::kSignatureSize)));
 }
 
+// Such as /dev/shm or a memfd, where programs put what they have decrypted.
+bool IsOnlyInMemory(const std::filesystem::path& path) {
+  struct statfs system = {};
+  return statfs(path.c_str(), &system) == 0 &&
+         (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
 }  // namespace
 
 ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options) {
@@ -55,7 +67,8 @@ ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options
 ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& options) {
   // Of the path as given: in a model cache, the link's target has no neighbours of the right name.
   const std::filesystem::path folder = path.parent_path();
-  const WeightsOnDisk on_disk;
+  std::optional<WeightsOnDisk> on_disk;
+  if (!IsOnlyInMemory(path)) on_disk.emplace();
   return InContext([&] { return Quoted(path.native()); },
                    [&] { return ReadAnyFormat(ReadFile(path).bytes, options, &folder); });
 }

@@ -1,5 +1,6 @@
 """A loaded model keeps its own weights, and only once in memory."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -91,6 +92,37 @@ def test_a_model_given_as_bytes_never_reaches_a_disk(layer, scratch):
     model = relite.Model(path.read_bytes())
     assert_computes(model, x, expected)
     assert mapped_from(scratch) == (0, 0)
+
+
+def test_a_model_in_a_memory_file_never_reaches_a_disk(layer, scratch):
+    path, x, expected = layer
+    with os.fdopen(ctypes.CDLL(None).memfd_create(b"model", 0), "wb") as file:
+        file.write(path.read_bytes())
+        file.flush()
+        model = relite.Model(f"/proc/self/fd/{file.fileno()}")
+    assert_computes(model, x, expected)
+    assert mapped_from(scratch) == (0, 0)
+
+
+def test_printing_to_closed_streams_does_not_reach_the_weights(layer, scratch):
+    script = f"""
+import contextlib, os, threading
+import numpy as np, relite
+
+def chatter():
+    while True:
+        with contextlib.suppress(OSError):
+            os.write(1, b"progress")
+
+path = {str(layer[0])!r}
+x = {{"x": np.ones((1, {SIZE}), np.float32)}}
+expected = relite.Model(path, threads=1).run(x)["y"]
+os.close(1)
+threading.Thread(target=chatter, daemon=True).start()
+for _ in range(10):
+    assert np.array_equal(relite.Model(path, threads=1).run(x)["y"], expected)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_limit_on_file_sizes_is_respected(layer, scratch):
