@@ -19,8 +19,9 @@ LiteDeviceType TypeOf(DLDevice device) {
 }
 
 void* Allocate(void* user, DLDevice device, size_t bytes, size_t alignment) {
-  return static_cast<Allocator*>(user)->allocate(TypeOf(device), device.device_id, bytes,
-                                                 alignment);
+  auto& allocator = *static_cast<Allocator*>(user);
+  allocator.was_called = true;
+  return allocator.allocate(TypeOf(device), device.device_id, bytes, alignment);
 }
 
 void Release(void* user, DLDevice device, void* memory) {
@@ -89,6 +90,14 @@ Context::~Context() {
   const std::scoped_lock lock(choices_.arena->mutex);
   std::erase_if(choices_.arena->members,
                 [&](const ArenaGroup::Member& member) { return member.context == get(); });
+}
+
+void Context::EnsureAllocatorWasCalled() const {
+  constexpr DLDevice kHost = {kDLCPU, 0};
+  constexpr size_t kLine = 64;
+  Allocator* allocator = choices_.allocator.get();
+  if (allocator == nullptr || allocator->was_called) return;
+  if (void* memory = Allocate(allocator, kHost, kLine, kLine)) Release(allocator, kHost, memory);
 }
 
 Owned<relite_options> Context::MakeOptions(DLDevice device) {

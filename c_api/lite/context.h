@@ -1,6 +1,7 @@
 // A relite_context with what its options point to: the caller's callbacks and a shared arena.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "c_api/lite/model.h"
@@ -10,6 +11,7 @@ namespace relite::lite {
 struct Allocator {
   LiteAllocate allocate;
   LiteFree release;
+  std::atomic<bool> was_called = false;
 };
 
 // The networks that keep intermediate values in the same memory.
@@ -64,6 +66,8 @@ class Context {
 
   relite_context* get() const { return context_.get(); }
   const Choices& choices() const { return choices_; }
+  // Callers count on an allocation by the end of the first run, even one that needs no memory.
+  void EnsureAllocatorWasCalled() const;
 
  private:
   Owned<relite_options> MakeOptions(DLDevice device);

@@ -9,6 +9,7 @@
 #include "c_api/lite/context.h"
 #include "c_api/lite/pack/pack.h"
 #include "c_api/lite/tensor.h"
+#include "c_api/thread_text.h"
 
 namespace relite::lite {
 namespace {
@@ -19,7 +20,7 @@ struct ProcessError {
   std::string text;
 };
 
-thread_local std::string thread_error;
+std::string& ThreadError() { return ThreadText<struct ThreadErrorTag>(); }
 
 std::atomic<LiteLogLevel> log_level = [] {
   relite_set_log_level(RELITE_LOG_ERROR);
@@ -89,12 +90,12 @@ int Refuse(const char* feature) {
 
 void RecordCurrentException() noexcept {
   try {
-    thread_error = CurrentMessage();
+    ThreadError() = CurrentMessage();
     auto& process = Global<ProcessError>();
     const std::scoped_lock lock(process.mutex);
-    process.text = thread_error;
+    process.text = ThreadError();
   } catch (...) {
-    thread_error = "out of memory";  // Short enough to need none.
+    ThreadError() = "out of memory";  // Short enough to need none.
   }
 }
 
@@ -107,27 +108,27 @@ void Log(LiteLogLevel level, const std::string& message) {
 using namespace relite::lite;
 
 const char* LITE_get_last_error() {
-  if (!thread_error.empty()) return thread_error.c_str();
-  thread_local std::string borrowed;
-  const int status = Guard([] {
+  if (!ThreadError().empty()) return ThreadError().c_str();
+  std::string& borrowed = relite::ThreadText<ProcessError>();
+  const int status = Guard([&] {
     auto& process = Global<ProcessError>();
     const std::scoped_lock lock(process.mutex);
     borrowed = process.text;
   });
-  return status == 0 ? borrowed.c_str() : thread_error.c_str();
+  return status == 0 ? borrowed.c_str() : ThreadError().c_str();
 }
 
 ErrorCode LITE_get_last_error_code() {
   auto& process = Global<ProcessError>();
   const std::scoped_lock lock(process.mutex);
-  return thread_error.empty() && process.text.empty() ? OK : LITE_INTERNAL_ERROR;
+  return ThreadError().empty() && process.text.empty() ? OK : LITE_INTERNAL_ERROR;
 }
 
 void LITE_clear_last_error() {
   auto& process = Global<ProcessError>();
   const std::scoped_lock lock(process.mutex);
   process.text.clear();
-  thread_error.clear();
+  ThreadError().clear();
 }
 
 int LITE_set_log_level(LiteLogLevel level) {

@@ -28,7 +28,6 @@ void ApplyOption(const std::string& name, int value, LiteOptions& options) {
   const std::map<std::string, int*> fields = {
       {"fake_next_exec", &options.fake_next_exec},
       {"force_output_dynamic_alloc", &options.force_output_dynamic_alloc},
-      {"force_output_use_user_specified_memory", &options.force_output_use_user_specified_memory},
   };
   if (const auto found = fields.find(name); found != fields.end()) *found->second = value;
 }
@@ -50,6 +49,7 @@ void ApplyIo(const pack::IoInfo& info, std::vector<IoConfig>& list) {
 void ApplyInfo(const pack::Info& info, Config& config) {
   // By pack::DeviceType.
   constexpr LiteDeviceType kDevices[] = {LITE_CPU, LITE_CUDA, LITE_ATLAS, LITE_CAMBRICON, LITE_NPU};
+  if (info.is_newer) Log(WARN, "the packed model's info is for a MegEngine Lite newer than 1.13");
   config.has_compression = info.has_compression.value_or(config.has_compression);
   if (info.device_type) config.device_type = kDevices[static_cast<int>(*info.device_type)];
   config.device_id = info.device_id.value_or(config.device_id);

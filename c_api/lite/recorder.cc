@@ -7,6 +7,8 @@
 #include <iomanip>
 #include <nlohmann/json.hpp>
 
+#include "c_api/lite/dump_format.h"
+
 namespace relite::lite {
 namespace {
 
@@ -27,18 +29,17 @@ struct Type {
   uint8_t code;
   uint8_t bits;
   const char* name;
-  int dump_number;  // MegEngine's, or -1 if it lacks the type.
   double (*load)(const std::byte*);
 };
 
 constexpr Type kTypes[] = {
-    {kDLFloat, 32, "Float32", 0, Load<float>},   {kDLUInt, 8, "Uint8", 1, Load<uint8_t>},
-    {kDLInt, 8, "Int8", 2, Load<int8_t>},        {kDLInt, 16, "Int16", 3, Load<int16_t>},
-    {kDLInt, 32, "Int32", 4, Load<int32_t>},     {kDLFloat, 16, "Float16", 9, Load<_Float16>},
-    {kDLBfloat, 16, "BFloat16", 11, LoadBfloat}, {kDLBool, 8, "Bool", 12, Load<uint8_t>},
-    {kDLUInt, 16, "Uint16", 13, Load<uint16_t>}, {kDLUInt, 32, "Uint32", -1, Load<uint32_t>},
-    {kDLInt, 64, "Int64", -1, Load<int64_t>},    {kDLUInt, 64, "Uint64", -1, Load<uint64_t>},
-    {kDLFloat, 64, "Float64", -1, Load<double>},
+    {kDLFloat, 32, "Float32", Load<float>},  {kDLUInt, 8, "Uint8", Load<uint8_t>},
+    {kDLInt, 8, "Int8", Load<int8_t>},       {kDLInt, 16, "Int16", Load<int16_t>},
+    {kDLInt, 32, "Int32", Load<int32_t>},    {kDLFloat, 16, "Float16", Load<_Float16>},
+    {kDLBfloat, 16, "BFloat16", LoadBfloat}, {kDLBool, 8, "Bool", Load<uint8_t>},
+    {kDLUInt, 16, "Uint16", Load<uint16_t>}, {kDLUInt, 32, "Uint32", Load<uint32_t>},
+    {kDLInt, 64, "Int64", Load<int64_t>},    {kDLUInt, 64, "Uint64", Load<uint64_t>},
+    {kDLFloat, 64, "Float64", Load<double>},
 };
 
 // One result of a step.
@@ -114,14 +115,11 @@ void DumpText(File& file, const relite_step* step, int64_t step_number, const Va
 
 // Leaves out a value that the format cannot hold.
 void DumpBinary(const std::string& folder, const Value& value) {
-  constexpr uint32_t kMostAxes = 7;
-  if (value.type->dump_number < 0 || value.shape.size() > kMostAxes) return;
-  std::array<uint32_t, 3 + kMostAxes> header = {uint32_t(value.name.size()),
-                                                uint32_t(value.type->dump_number), kMostAxes};
-  std::ranges::copy(value.shape, header.begin() + 3);
+  const auto header = MakeDumpHeader(value.name.size(), value.tensor.dtype, value.shape);
+  if (!header) return;
   File file(StrCat(folder, "/", std::hex, std::setfill('0'), std::setw(6), value.id),
             File::Mode::kWrite);
-  file.Write(header);
+  file.Write(*header);
   file.Write(value.name);
   file.Write(value.Fetch());
 }

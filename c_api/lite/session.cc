@@ -242,6 +242,7 @@ void Session::DeliverOutput(Port& output) {
 void Session::Compute(const Recording& recording) {
   if (std::exchange(skips_next_run_, false)) return;
   RunRecorded(context_->get(), recording);
+  context_->EnsureAllocatorWasCalled();
   for (Port& output : outputs_) {
     if (!output.held) DeliverOutput(output);
   }

@@ -10,6 +10,8 @@ namespace relite::lite {
 namespace {
 
 constexpr size_t kHostAlignment = 64;
+// Storage above this size may be too large ever to allocate.
+constexpr int64_t kHugeStorage = int64_t{1} << 30;
 
 struct Type {
   const char* name;
@@ -336,8 +338,10 @@ void Tensor::Assign(View view) {
 View Tensor::ResizedLocked(const LiteLayout& layout) const {
   if (is_slice_ && ByteCount(layout) > view_.capacity)
     Fail("a slice cannot grow from ", Describe(view_.layout), " to ", Describe(layout));
-  // Storage that nobody has seen is not worth keeping, and may be too large ever to allocate.
-  if (!is_slice_ && !view_.storage->is_allocated() && view_.storage.use_count() == 1)
+  // A huge layout that was never used must not make a smaller one fail.
+  const Storage& storage = *view_.storage;
+  if (!is_slice_ && storage.bytes() > kHugeStorage && !storage.is_allocated() &&
+      view_.storage.use_count() == 1)
     return View::Fresh(place_.memory(), layout);
   return view_.Resized(layout);
 }

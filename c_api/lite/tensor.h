@@ -36,6 +36,7 @@ struct Place {
   bool pinned = false;
   bool reports_cpu = false;  // As a CUDA network's pinned tensors do.
 
+  LiteDeviceType reported_type() const { return reports_cpu ? LITE_CPU : type; }
   DLDevice memory() const;
 };
 

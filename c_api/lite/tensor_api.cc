@@ -121,9 +121,9 @@ int LITE_tensor_concat(LiteTensor* tensors, int count, int axis, LiteDeviceType 
     std::vector<View> parts;
     parts.reserve(count);
     for (LiteTensor part : NeedList(tensors, count, "tensors")) parts.push_back(Find(part)->view());
-    Place place = parts.empty() ? Place() : Find(tensors[0])->place();
-    if (device_type != LITE_DEVICE_DEFAULT) place.type = device_type;
-    if (device_id != -1) place.id = device_id;
+    const Place first = parts.empty() ? Place() : Find(tensors[0])->place();
+    const Place place = {device_type != LITE_DEVICE_DEFAULT ? device_type : first.reported_type(),
+                         device_id != -1 ? device_id : first.id};
     RequireAvailable(place);
     View joined =
         View::Fresh(place.memory(), parts.empty() ? default_layout : JoinedLayout(parts, axis));
@@ -152,9 +152,8 @@ int LITE_get_tensor_layout(LiteTensor tensor, LiteLayout* layout) {
 }
 
 int LITE_get_tensor_device_type(LiteTensor tensor, LiteDeviceType* device_type) {
-  return Report(tensor, device_type, [](const Tensor& self) {
-    return self.place().reports_cpu ? LITE_CPU : self.place().type;
-  });
+  return Report(tensor, device_type,
+                [](const Tensor& self) { return self.place().reported_type(); });
 }
 
 int LITE_get_tensor_device_id(LiteTensor tensor, int* device_id) {

@@ -1,6 +1,7 @@
 // Errors, and the facts about the library itself.
 
 #include "c_api/relite/boundary.h"
+#include "c_api/thread_text.h"
 #include "dnn/core/isa.h"
 #include "dnn/core/log.h"
 #include "dnn/core/plugin_loader.h"
@@ -8,13 +9,13 @@
 namespace relite {
 namespace {
 
-thread_local std::string last_error;
+std::string& LastError() { return ThreadText<struct LastErrorTag>(); }
 
 }  // namespace
 
 relite_status StatusOfCurrentException() noexcept {
   Failure failure = Failure::Current();
-  last_error = std::move(failure.message);
+  LastError() = std::move(failure.message);
   return static_cast<relite_status>(failure.code);
 }
 
@@ -28,7 +29,7 @@ void relite_version(int32_t* major, int32_t* minor, int32_t* patch) {
   Report(patch, RELITE_VERSION_PATCH);
 }
 
-const char* relite_last_error(void) { return last_error.c_str(); }
+const char* relite_last_error(void) { return LastError().c_str(); }
 
 relite_status relite_isa(const char** name) {
   static constexpr auto kNames = EnumNames(Isa{});

@@ -109,9 +109,10 @@ void AddDevice(CLI::App& app, Flags& flags) {
 void AddTuning(CLI::App& app, Flags& flags) {
   app.add_flag("--fast-run,--full-run", flags.tune, "Choose algorithms by timing them");
   AddPath(app, "--fast-run-algo-policy", "FILE", flags.tuning_cache,
-          "Read those choices if the file exists, and write them at the end");
+          "The same, but reuse the choices in this file, and write them at the end");
   app.add_flag("--reproducible", flags.reproducible, "Give the same bits on every run");
-  app.add_flag("--binary-equal-between-batch", flags.binary_equal_between_batch)->group("");
+  app.add_flag("--binary-equal-between-batch", flags.binary_equal_between_batch,
+               "Give equal batch items the same bits, very slowly");
   app.add_option("--workspace-limit", flags.workspace_limit, "Prefer algorithms with less scratch")
       ->type_name("BYTES");
   for (const char* name : kIgnored) app.add_flag(name)->group("");
@@ -184,6 +185,7 @@ std::optional<Flags> ParseFlags(int argc, char** argv) {
     Fail<UsageError>("{} (see --help)", Escaped(error.what()));
   }
   flags.inplace |= app.count("--multithread-default") > 0;
+  flags.tune |= !flags.tuning_cache.empty();  // The choices would otherwise go unused.
   if (flags.cuda && (flags.cpu || flags.inplace || flags.threads > 0)) {
     Fail<UsageError>("--cuda excludes the flags that choose the CPU");
   }

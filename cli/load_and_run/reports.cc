@@ -1,32 +1,21 @@
 #include "cli/load_and_run/reports.h"
 
-#include <algorithm>
 #include <array>
 
+#include "c_api/lite/dump_format.h"
 #include "cli/files.h"
 #include "cli/text.h"
 
 namespace relite::cli {
 namespace {
 
-uint32_t DumpedType(const std::string& name) {
-  constexpr std::pair<std::string_view, uint32_t> kNumbers[] = {
-      {"float32", 0}, {"uint8", 1},   {"int8", 2},   {"int16", 3},
-      {"int32", 4},   {"float16", 9}, {"uint16", 13}};
-  for (const auto& [known, number] : kNumbers) {
-    if (name == known) return number;
-  }
-  Fail("--bin-out-dump: MegEngine's format has no type {}", name);
-}
-
 void WriteOutput(const std::string& path, const NetworkPort& port) {
   const Tensor value = port.Read();
   const std::string name = Escaped(port.name);
-  std::array<uint32_t, 3 + LAYOUT_MAX_DIM> header = {
-      static_cast<uint32_t>(name.size()), DumpedType(DTypeName(value.dtype())), LAYOUT_MAX_DIM};
-  std::ranges::copy(value.shape(), header.begin() + 3);
+  const auto header = lite::MakeDumpHeader(name.size(), value.dtype(), value.shape());
+  if (!header) Fail("--bin-out-dump: MegEngine's format has no type {}", DTypeName(value.dtype()));
   WriteFileAtomically(
-      path, {{reinterpret_cast<const char*>(header.data()), sizeof header}, name, value.bytes()});
+      path, {{reinterpret_cast<const char*>(header->data()), sizeof *header}, name, value.bytes()});
 }
 
 void CopyRest(std::FILE* from, std::FILE* to) {

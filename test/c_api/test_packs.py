@@ -14,6 +14,7 @@ from pathlib import Path
 
 import flatbuffers
 import numpy as np
+import onnx
 import pytest
 
 PACKED = Path(__file__).parent / "packed"
@@ -315,6 +316,18 @@ def test_info_sets_the_device_and_the_inputs(lite):
     assert lite.get(c_int, "is_cpu_inplace_mode", network).value == 1
 
 
+@pytest.mark.parametrize(
+    ("version", "warns"), [("1.8.0", False), ("1.13.4", False), ("1.14.0", True), ("8.0.0", True)]
+)
+def test_a_newer_version_only_warns(lite, capfd, version, warns):
+    lite.call("set_log_level", 2)
+    try:
+        lite.assert_stored_outputs(lite.load(pack(info={"version": version})))
+    finally:
+        lite.call("set_log_level", 3)
+    assert ("newer" in capfd.readouterr().err) == warns
+
+
 def test_info_sets_options(lite):
     network = lite.load(pack(info={"options": {"fake_next_exec": True, "jit_level": 1}}))
     lite.array(network, "in0")[:] = 1
@@ -341,11 +354,18 @@ def test_a_registered_cipher(lite):
     lite.assert_stored_outputs(lite.load(packed))
 
 
-def test_an_encrypted_onnx_model(lite, classifier):
-    name = next(names)
+@pytest.mark.parametrize("padding", [0, 1, 7])
+def test_an_encrypted_onnx_model_with_rc4s_padding(lite, classifier, padding):
+    name, model = next(names), onnx.load(classifier)
+    model.metadata_props.add(key="ends in a zero", value="")
+    plain = model.SerializeToString() + bytes(padding)
+    assert plain[-1 - padding] == 0
     lite.call("register_decryption_and_key", name, xor_cipher, b"key")
-    network = lite.load(xor(classifier.read_bytes(), b"key"), cipher=name.encode())
+    network = lite.load(xor(plain, b"key"), cipher=name.encode())
     assert lite.array(network, "x").shape == (1, 3, 1, 1)
+    for damaged in (plain[: len(plain) // 2], plain + b"\0\1"):
+        with pytest.raises(LiteError, match="damaged"):
+            lite.load(xor(damaged, b"key"), cipher=name.encode())
 
 
 def test_a_registered_parser_may_use_the_registry(lite):

@@ -183,6 +183,20 @@ def test_writes_the_files_that_flags_name(load_and_run, tmp_path):
     load_and_run.succeeds("again.mge", "--fast-run-algo-policy=c")
 
 
+def test_a_policy_file_is_used_without_fast_run(load_and_run, tmp_path):
+    load_and_run.call(PACKED / "NONE.lite", "--iter=1", "--fast-run-algo-policy=choices")
+    assert b"Conv" in (tmp_path / "choices").read_bytes()
+
+
+def test_equal_batch_items_give_equal_bits(load_and_run, npy_file, tmp_path):
+    item = npy_file(np.load(PACKED / "inputs.npz")["in0"][:1])
+    flags = "--batch-size=5 --binary-equal-between-batch --iter=1 --bin-out-dump=out"
+    result = load_and_run.call(PACKED / "NONE.lite", "--input", item, *flags.split())
+    assert result.returncode == 0 and "reference code" in result.stderr
+    rows = read_dump(tmp_path / "out" / "run0-var0")
+    assert len(rows) == 5 and len({row.tobytes() for row in rows}) == 1
+
+
 def test_text_dumps_are_the_same_in_every_place(load_and_run, tmp_path):
     model = CASES / "v2.mge"
     load_and_run.succeeds(model, "--io-dump=dump.txt")
@@ -281,6 +295,11 @@ def test_bad_inputs(load_and_run, identity, tmp_path, spec, contents, cause):
 def test_an_array_of_another_type_is_not_reinterpreted(load_and_run, identity, npy_file):
     message = load_and_run.fails(identity("float[N]"), "--input", npy_file(np.int32([1])))
     assert "takes float32, not int32" in message
+
+
+def test_an_output_that_the_dump_cannot_hold_is_an_error(load_and_run, identity):
+    flags = ["--input=1,2", "--bin-out-dump=out"]
+    assert "no type int64" in load_and_run.fails(identity("int64[N]"), *flags)
 
 
 def test_packed_models_in_both_programs(outputs, cli, npy_file, tmp_path):

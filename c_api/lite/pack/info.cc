@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "c_api/lite/pack/fail.h"
 
@@ -139,6 +140,13 @@ void ReadOptions(const Object& options, Info& info) {
   }
 }
 
+bool IsNewer(const std::string& version) {
+  std::pair<int, int> found;
+  char dot = 0;
+  std::istringstream(version) >> found.first >> dot >> found.second;
+  return found > std::pair(1, 13);
+}
+
 Json Parse(std::string_view text) {
   const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
     if (depth > kDeepestNesting) Fail("it is nested too deeply");
@@ -164,6 +172,7 @@ Info ParseInfo(std::string_view json, const std::string& model_name) {
   if (name != model_name) {
     Fail("it is for the model " + Quoted(name) + ", but the pack holds " + Quoted(model_name));
   }
+  info.is_newer = IsNewer(root.Text("version").value_or(""));
   info.has_compression = root.Flag("has_compression");
   if (const auto device = root.Child("device")) ReadDevice(*device, info);
   if (const auto options = root.Child("options")) ReadOptions(*options, info);

@@ -1,5 +1,6 @@
 #include "c_api/lite/pack/pack.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "c_api/lite/pack/ciphers.h"
@@ -87,15 +88,38 @@ std::vector<uint8_t> DecryptPart(const std::string& part, const std::string& cip
   }
 }
 
-// Most ciphers cannot tell a wrong key, so the plain text has to. An ONNX model has no signature,
-// but its writers begin with a small version number and the tag of a field that can follow it.
-bool StartsLikeModel(Bytes bytes) {
-  const std::string_view text = AsText(bytes);
-  if (text.size() < kSignatureSize) return false;
-  constexpr std::string_view kOnnxTags = "\x12\x1a\x22\x28\x32\x3a\x42";
-  return text.starts_with("MGBS") || text.starts_with("MGBC") || text.starts_with("mgb") ||
-         text.substr(8, 4) == "mgv2" ||
-         (bytes[0] == 0x08 && bytes[1] < 0x40 && kOnnxTags.find(text[2]) != text.npos);
+bool StartsLikeMegEngine(std::string_view text) {
+  return text.size() >= kSignatureSize && (text.starts_with("MGBS") || text.starts_with("MGBC") ||
+                                           text.starts_with("mgb") || text.substr(8, 4) == "mgv2");
+}
+
+// ONNX has no signature, but its writers begin with a small version number and the tag of a field
+// that can follow it.
+bool StartsLikeOnnx(Bytes bytes) {
+  constexpr std::string_view kTags = "\x12\x1a\x22\x28\x32\x3a\x42";
+  return bytes.size() >= kSignatureSize && bytes[0] == 0x08 && bytes[1] < 0x40 &&
+         kTags.find(static_cast<char>(bytes[2])) != kTags.npos;
+}
+
+// The RC4 ciphers pad with zeros, which ONNX does not allow. A model may itself end in zeros, so
+// this steps over its fields, each a number or a length and that many bytes.
+size_t UnpaddedOnnxSize(Bytes bytes) {
+  size_t at = 0;
+  const auto varint = [&] {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64 && at < bytes.size(); shift += 7) {
+      value |= uint64_t{bytes[at] & 0x7Fu} << shift;
+      if (bytes[at++] < 0x80) break;
+    }
+    return value;
+  };
+  while (at < bytes.size() && bytes[at] != 0) {
+    const bool has_length = (varint() & 7) == 2;
+    const uint64_t number = varint();
+    if (has_length) at += std::min<uint64_t>(number, bytes.size() - at);
+  }
+  const bool is_padding = std::ranges::all_of(bytes.subspan(at), std::logical_not());
+  return is_padding ? at : bytes.size();
 }
 
 [[noreturn]] void FailDamaged(const std::string& cause) {
@@ -188,10 +212,13 @@ Unpacked Unpack(Bytes file, void* parser_target) {
 std::vector<uint8_t> Decrypt(const std::string& cipher_name, Bytes encrypted) {
   std::vector<uint8_t> plain = DecryptPart("the model", cipher_name, encrypted);
   if (plain.empty()) Fail("decrypting with " + Quoted(cipher_name) + " gave an empty model");
-  if (cipher_name != kNoCipher && !StartsLikeModel(plain)) {
+  if (cipher_name == kNoCipher || StartsLikeMegEngine(AsText(plain))) return plain;
+  // Most ciphers cannot tell a wrong key, so the plain text has to.
+  if (!StartsLikeOnnx(plain)) {
     Fail("decrypting with " + Quoted(cipher_name) +
          " did not give a model: the key is wrong, or the data is damaged");
   }
+  plain.resize(UnpaddedOnnxSize(plain));
   return plain;
 }
 

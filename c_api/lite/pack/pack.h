@@ -44,6 +44,7 @@ struct IoInfo {
 
 // What the parser LITE_default found. Anything absent leaves the caller's setting as it is.
 struct Info {
+  bool is_newer = false;  // Its `version` is above 1.13, so it may have keys that are not read.
   std::optional<bool> has_compression;
   std::optional<DeviceType> device_type;
   std::optional<int> device_id;

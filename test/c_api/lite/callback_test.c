@@ -272,6 +272,16 @@ TEST(the_allocator_is_used_and_paid_back) {
   CHECK(allocations > 0 && live_allocations == 0);
 }
 
+TEST(the_allocator_is_called_without_intermediate_values_too) {
+  network = new_network();
+  SUCCEEDS(LITE_set_memory_allocator(network, allocate, release));
+  SUCCEEDS(LITE_load_model_from_path(network, "gather.onnx"));
+  run(network);
+  run(network);
+  SUCCEEDS(LITE_destroy_network(network));
+  CHECK(allocations == 1 && live_allocations == 0);
+}
+
 TEST(shared_runtime_memory_is_allocated_once) {
   LiteNetwork both[] = {new_network(), new_network()};
   SUCCEEDS(LITE_share_runtime_memroy(both[1], both[0]));
@@ -280,11 +290,13 @@ TEST(shared_runtime_memory_is_allocated_once) {
     SUCCEEDS(LITE_load_model_from_path(both[i], "digits.mge"));
     run(both[i]);
   }
+  CHECK(live_allocations == 1);
+  allocations = 0;
   SUCCEEDS(LITE_destroy_network(both[0]));
   /* This makes a new context, which must take the memory over. */
   SUCCEEDS(LITE_set_network_algo_policy(both[1], LITE_ALGO_REPRODUCIBLE));
   run(both[1]);
-  CHECK(allocations == 1 && live_allocations == 1);
+  CHECK(allocations == 0 && live_allocations == 1);
   SUCCEEDS(LITE_destroy_network(both[1]));
   CHECK(live_allocations == 0);
 }

@@ -96,6 +96,18 @@ TEST(the_last_error_is_the_threads_or_else_the_processes) {
   CHECK(LITE_get_last_error()[0] == '\0' && LITE_get_last_error_code() == OK);
 }
 
+static void fail_in_both_libraries(void) {
+  CHECK(LITE_load_model_from_mem(new_network(), "packed_model", 6) == -1);
+  CHECK(strstr(LITE_get_last_error(), "not a model") != NULL);
+}
+
+/* By then the thread's own variables have been destroyed. */
+TEST(an_exit_handler_may_fail) {
+  fail_in_both_libraries();
+  SUCCEEDS(atexit(fail_in_both_libraries));
+  SUCCEEDS(atexit(fail_in_both_libraries));
+}
+
 TEST(messages_are_utf8) {
   /* A well-formed letter, a stray byte, a surrogate, and a sequence that is cut short. */
   FAILS(LITE_load_model_from_path(new_network(), "\xC3\xA9 \xFF \xED\xA0\x80 \xE2\x82"),

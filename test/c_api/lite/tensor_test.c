@@ -111,6 +111,15 @@ TEST(a_new_layout_keeps_storage_that_fits) {
   CHECK(memory_of(sharer) == memory && HOLDS(sharer, 0, 1, 2, 3));
 }
 
+TEST(storage_keeps_its_size_before_its_first_use) {
+  LiteTensor tensor = new_tensor(LAYOUT(LITE_FLOAT, 8, 3));
+  SUCCEEDS(LITE_set_tensor_layout(tensor, LAYOUT(LITE_FLOAT, 1, 3)));
+  float* memory = memory_of(tensor);
+  memory[0] = 7;
+  SUCCEEDS(LITE_set_tensor_layout(tensor, LAYOUT(LITE_FLOAT, 8, 3)));
+  CHECK(memory_of(tensor) == memory && memory[0] == 7);
+}
+
 TEST(type_6_is_refused_where_python_may_mean_uint16) {
   LiteTensor tensor = new_tensor(default_layout);
   LiteTensorDesc description = {.layout = LAYOUT(LITE_UINT, 2)};
@@ -225,6 +234,14 @@ TEST(concat) {
   FAILS(LITE_tensor_concat(NULL, 1, 0, LITE_CPU, 0, &joined), "null");
   SUCCEEDS(LITE_tensor_concat(NULL, 0, 0, LITE_CPU, 0, &joined));
   CHECK(layout_of(joined).ndim == 0);
+
+  /* Or else a join of pinned tensors could never land on the device. */
+  int id, is_pinned;
+  SUCCEEDS(LITE_make_tensor((LiteTensorDesc){1, LAYOUT(LITE_FLOAT, 2), LITE_CPU, 3}, parts));
+  SUCCEEDS(LITE_tensor_concat(parts, 1, 0, LITE_DEVICE_DEFAULT, -1, &joined));
+  SUCCEEDS(LITE_get_tensor_device_id(joined, &id));
+  SUCCEEDS(LITE_is_pinned_host(joined, &is_pinned));
+  CHECK(id == 3 && !is_pinned);
 }
 
 static void* address_of_second_row(void* tensor) {

@@ -199,8 +199,8 @@ LITE_API int LITE_set_runtime_thread_affinity(LiteNetwork network,
 
 LITE_API int LITE_set_network_algo_policy(LiteNetwork network, LiteAlgoSelectStrategy strategy);
 
-/* `shared_batch_size` is ignored. Relite cannot promise that equal batch items give equal bits, so
- * a non-zero `binary_equal_between_batch` fails. */
+/* `shared_batch_size` is ignored. A non-zero `binary_equal_between_batch` gives equal batch items
+ * equal bits, by running a batch above 1 on the very slow reference code. It fails on CUDA. */
 LITE_API int LITE_set_network_algo_fastrun_config(LiteNetwork network,
                                                   unsigned int shared_batch_size,
                                                   int binary_equal_between_batch);

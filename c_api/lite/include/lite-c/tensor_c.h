@@ -71,7 +71,7 @@ LITE_API int LITE_tensor_copy(LiteTensor destination, LiteTensor source);
 LITE_API int LITE_tensor_share_memory_with(LiteTensor destination, LiteTensor source);
 
 /* Joins tensors along `axis` into a new one, which the caller destroys. LITE_DEVICE_DEFAULT and the
- * id -1 stand for the first tensor's. */
+ * id -1 stand for the first tensor's. The result is never pinned. */
 LITE_API int LITE_tensor_concat(LiteTensor* tensors, int count, int axis,
                                 LiteDeviceType device_type, int device_id, LiteTensor* result);
 
