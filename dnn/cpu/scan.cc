@@ -1,11 +1,9 @@
-// ArgReduce, TopK and Cumulate, which walk one axis in order.
-#include <bit>
+// ArgReduce and Cumulate, which walk one axis in order.
 #include <cmath>
 
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/reduce_kernel.h"
 #include "dnn/cpu/strided_copy.h"
-#include "dnn/ops/search.h"
 
 namespace relite::cpu {
 namespace {
@@ -80,88 +78,6 @@ const Register<ArgReduce> kArgReduce({
                  : nullptr;
     },
     .prepare = PrepareArgReduce,
-});
-
-// Rises with the value. Both zeros are one value, and NaN is one above all others.
-uint32_t KeyOf(float value) {
-  constexpr uint32_t kSign = 1u << 31, kInfinity = 0x7f800000;
-  const auto bits = std::bit_cast<uint32_t>(value);
-  const uint32_t size = bits & ~kSign;
-  return size > kInfinity ? kSign + kInfinity + 1 : bits & kSign ? kSign - size : kSign + size;
-}
-
-// Keeps the elements that beat the k-th best so far, and finds that anew when they fill their room.
-class Selection {
- public:
-  explicit Selection(const Problem& problem) {
-    const auto& op = problem.op.Get<TopK>();
-    const Dims& shape = problem.inputs[0].shape;
-    const int axis = NormalizeAxis(op.axis, shape.size());
-    flip_ = op.smallest ? 0 : UINT32_MAX;
-    extent_ = shape[axis];
-    inner_ = ElementCount(shape.Sub(axis + 1, shape.size()));
-    lines_ = ElementCount(shape) / extent_;
-    k_ = problem.outputs[0].shape[axis];
-    room_ = RoundUp(std::min(2 * k_, extent_) + 1, kAlignment / sizeof(uint64_t));
-  }
-
-  int64_t bytes_per_thread() const { return CheckedMul(room_, sizeof(uint64_t)); }
-
-  void operator()(const Args& args) const {
-    args.handle.ParallelRanges(lines_, 2 * extent_, [&](int64_t first, int64_t last, int thread) {
-      uint64_t* kept = reinterpret_cast<uint64_t*>(args.workspace) + thread * room_;
-      for (int64_t line = first; line < last; ++line) {
-        const float* x = args.input(0) + line / inner_ * extent_ * inner_ + line % inner_;
-        Select(x, kept);
-        const int64_t start = line / inner_ * k_ * inner_ + line % inner_;
-        for (int64_t i = 0; i < k_; ++i) {
-          const int64_t position = static_cast<uint32_t>(kept[i]);
-          args.output()[start + i * inner_] = x[position * inner_];
-          args.output<int64_t>(1)[start + i * inner_] = position;
-        }
-      }
-    });
-  }
-
- private:
-  // An entry holds a rank above a position, and the lowest is the best.
-  void Select(const float* x, uint64_t* kept) const {
-    const Selection s = *this;  // Stores to `kept` could otherwise change these.
-    uint64_t bar = UINT64_MAX;
-    float last_kept = NAN;
-    int64_t count = 0;
-    for (int64_t i = 0; i < s.extent_; ++i) {
-      const float value = x[i * s.inner_];
-      if (s.flip_ != 0 ? value < last_kept : value > last_kept) continue;
-      kept[count] = uint64_t{KeyOf(value) ^ s.flip_} << 32 | i;
-      count += kept[count] < bar;
-      if (count < s.room_) continue;
-      std::nth_element(kept, kept + k_ - 1, kept + count);
-      bar = kept[k_ - 1];
-      last_kept = x[static_cast<uint32_t>(bar) * s.inner_];
-      count = k_;
-    }
-    std::nth_element(kept, kept + k_ - 1, kept + count);
-    std::sort(kept, kept + k_);
-  }
-
-  uint32_t flip_;
-  int64_t extent_, inner_, lines_, k_, room_;
-};
-
-const Register<TopK> kTopK({
-    .name = "threshold",
-    .decline = [](const Problem& problem) -> const char* {
-      if (const char* reason = DeclineUnlessFloat32(problem)) return reason;
-      return problem.inputs[0].count() > INT32_MAX ? "takes only 2^31 elements" : nullptr;
-    },
-    .input_layout = [](const Problem&, int) { return Layout::kRowMajor; },
-    .output_layout = Layout::kRowMajor,
-    .workspace =
-        [](const Problem& problem) {
-          return CheckedMul(Selection(problem).bytes_per_thread(), problem.handle.threads);
-        },
-    .prepare = [](const Problem& problem) -> Kernel { return Selection(problem); },
 });
 
 // Sums in a `Total`, which is unsigned for integers so that they wrap.

@@ -1,31 +1,13 @@
 #include "dnn/ops/sample.h"
 
-#include <limits>
-
 #include "dnn/naive/indices.h"
+#include "dnn/naive/positions.h"
 #include "dnn/naive/reference.h"
 #include "dnn/naive/taps.h"
 #include "dnn/ops/interpolate.h"
 
 namespace relite::naive {
 namespace {
-
-constexpr int64_t kOutside = -1;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-// A position that converts safely to an integer. The bound lies outside any image.
-double Bounded(double position) {
-  constexpr double kFar = 0x1p40;
-  return std::isnan(position) ? -kFar : std::clamp(position, -kFar, kFar);
-}
-
-// Where a position decides between whole pixels, each step rounds as the model's arithmetic does.
-struct Precision {
-  DType dtype;
-  double operator()(double value) const {
-    return dtype == DType::kF64 ? value : static_cast<float>(value);
-  }
-};
 
 int64_t PixelAt(const GridSample& rule, int64_t at, int64_t extent) {
   if (0 <= at && at < extent) return at;
@@ -134,116 +116,6 @@ void RunAffineGrid(const Call& call) {
   call.Write(grid);
 }
 
-// The first plane of the image that a region lies in.
-int64_t FirstPlane(double batch_index, const Dims& x) {
-  Require(0 <= batch_index && batch_index < x[0], "batch index ", batch_index,
-          " is out of range for a batch of ", x[0]);
-  return static_cast<int64_t>(batch_index) * x[1];
-}
-
-// One side of one of RoiAlign's bins.
-struct BinSide {
-  int64_t samples = 0;
-  std::vector<Sample> taps;  // Two for each sample that is within a pixel of the image.
-
-  bool has_zeros() const { return samples == 0 || std::ssize(taps) < 2 * samples; }
-};
-
-// `corners` points at the region's low coordinate along this axis, two before its high one.
-std::vector<BinSide> BinSides(const RoiAlign& op, Precision rounded, const double* corners,
-                              int64_t bins, int64_t extent) {
-  const double shift = op.half_pixel ? 0.5 : 0;
-  const double start = rounded(rounded(corners[0] * op.scale) - shift);
-  const double length = rounded(rounded(rounded(corners[2] * op.scale) - shift) - start);
-  const double bin = rounded((op.half_pixel ? length : std::max(length, 1.0)) / bins);
-  constexpr double kLongestBin = 0x1p24;  // Each of its samples is visited.
-  Require(std::abs(bin) <= kLongestBin, "cannot pool a region from ", corners[0], " to ",
-          corners[2]);
-  const auto samples = op.samples > 0 ? op.samples : static_cast<int64_t>(std::ceil(Max(bin, 0.0)));
-  std::vector<BinSide> sides(bins, {samples});
-  for (int64_t b = 0; b < bins; ++b) {
-    for (int64_t i = 0; i < samples; ++i) {
-      const double position = start + (b + (i + 0.5) / samples) * bin;
-      if (position < -1 || position > extent) continue;
-      const double inside = std::clamp(position, 0.0, extent - 1.0);
-      const auto below = static_cast<int64_t>(inside);
-      sides[b].taps.push_back({below, 1 - (inside - below)});
-      sides[b].taps.push_back({std::min(below + 1, extent - 1), inside - below});
-    }
-  }
-  return sides;
-}
-
-double PoolBin(bool max, const double* plane, int64_t width, const BinSide& rows,
-               const BinSide& columns) {
-  double result = max && !rows.has_zeros() && !columns.has_zeros() ? -kInfinity : 0;
-  for (const Sample& row : rows.taps) {
-    for (const Sample& column : columns.taps) {
-      const double term =
-          row.weight * column.weight * plane[row.position * width + column.position];
-      result = max ? Max(result, term) : result + term;
-    }
-  }
-  return max ? result : result / std::max<int64_t>(rows.samples * columns.samples, 1);
-}
-
-void RunRoiAlign(const Call& call) {
-  const auto& op = call.op.Get<RoiAlign>();
-  const Dims& shape = call.inputs[0].shape;
-  const Precision rounded = {call.inputs[1].dtype};
-  const std::vector<double> x = call.Read<double>(0);
-  const std::vector<double> regions = call.Read<double>(1);
-  const std::vector<double> batch_indices = call.Read<double>(2);
-  std::vector<double> y;
-  y.reserve(call.outputs[0].count());
-  for (size_t r = 0; r < batch_indices.size(); ++r) {
-    const int64_t first = FirstPlane(batch_indices[r], shape);
-    const auto bin_rows = BinSides(op, rounded, &regions[4 * r + 1], op.size[0], shape[2]);
-    const auto bin_columns = BinSides(op, rounded, &regions[4 * r], op.size[1], shape[3]);
-    for (int64_t plane = first; plane < first + shape[1]; ++plane) {
-      for (const BinSide& rows : bin_rows) {
-        for (const BinSide& columns : bin_columns) {
-          y.push_back(PoolBin(op.max, &x[plane * shape[2] * shape[3]], shape[3], rows, columns));
-        }
-      }
-    }
-  }
-  call.Write(y);
-}
-
-void RunMaxRoiPool(const Call& call) {
-  const auto& op = call.op.Get<MaxRoiPool>();
-  const Dims& shape = call.inputs[0].shape;
-  const Precision rounded = {call.inputs[1].dtype};
-  const std::vector<double> x = call.Read<double>(0);
-  const std::vector<double> regions = call.Read<double>(1);
-  std::vector<double> y;
-  ForEachIndex(call.outputs[0].shape, [&](const Dims& out) {
-    const double* region = &regions[5 * out[0]];
-    const auto covered = [&](int axis, const double* corners) {
-      const double start = std::round(Bounded(rounded(corners[0] * op.scale)));
-      const double end = std::round(Bounded(rounded(corners[2] * op.scale)));
-      const double bin = rounded(std::max(end - start + 1, 1.0) / op.size[axis - 2]);
-      const auto inside = [&](double at) {
-        return static_cast<int64_t>(std::clamp<double>(start + at, 0, shape[axis]));
-      };
-      return std::pair(inside(std::floor(rounded(out[axis] * bin))),
-                       inside(std::ceil(rounded((out[axis] + 1) * bin))));
-    };
-    const auto [top, bottom] = covered(2, region + 2);
-    const auto [left, right] = covered(3, region + 1);
-    const int64_t plane = FirstPlane(region[0], shape) + out[1];
-    double result = top < bottom && left < right ? -kInfinity : 0;
-    for (int64_t row = top; row < bottom; ++row) {
-      for (int64_t column = left; column < right; ++column) {
-        result = Max(result, x[(plane * shape[2] + row) * shape[3] + column]);
-      }
-    }
-    y.push_back(result);
-  });
-  call.Write(y);
-}
-
 // What DeformConv's filter sees of x at each output pixel.
 class DeformedPatches {
  public:
@@ -252,6 +124,7 @@ class DeformedPatches {
         x_shape_(call.inputs[0].shape),
         size_(Spatial(call.inputs[1].shape)),
         axes_(op_.window.Resolve(x_shape_, size_)),
+        offset_groups_(DeformConv::OffsetGroupsOf(call.inputs)),
         y_pixels_(ElementCount(Spatial(call.outputs[0].shape))),
         x_(call.Read<double>(0)),
         offsets_(call.Read<double>(DeformConv::kOffsetsInput)) {
@@ -262,12 +135,12 @@ class DeformedPatches {
   const std::vector<double>& At(int64_t n, const Dims& out, int64_t pixel) {
     const int64_t taps = ElementCount(size_);
     const int64_t x_pixels = ElementCount(Spatial(x_shape_));
-    const int64_t channels = x_shape_[1] / op_.offset_groups;
+    const int64_t channels = x_shape_[1] / offset_groups_;
     patch_.resize(x_shape_[1] * taps);
-    for (int64_t group = 0; !x_.empty() && group < op_.offset_groups; ++group) {
+    for (int64_t group = 0; !x_.empty() && group < offset_groups_; ++group) {
       int64_t tap = 0;
       ForEachIndex(size_, [&](const Dims& place) {
-        const int64_t entry = (n * op_.offset_groups + group) * taps + tap;
+        const int64_t entry = (n * offset_groups_ + group) * taps + tap;
         stencil_.Reset();
         for (int i = 0; i < size_.size(); ++i) {
           const double offset = offsets_[(entry * size_.size() + i) * y_pixels_ + pixel];
@@ -287,7 +160,7 @@ class DeformedPatches {
   const DeformConv& op_;
   Dims x_shape_, size_;
   std::vector<WindowAxis> axes_;
-  int64_t y_pixels_;
+  int64_t offset_groups_, y_pixels_;
   std::vector<double> x_, offsets_, mask_, patch_;
   Stencil stencil_{GridSample{}};
 };
@@ -319,10 +192,38 @@ void RunDeformConv(const Call& call) {
   call.Write(y);
 }
 
+void RunCorrelation(const Call& call) {
+  const auto& op = call.op.Get<Correlation>();
+  const Dims& shape = call.inputs[0].shape;
+  const std::vector<double> first = call.Read<double>(0);
+  const std::vector<double> second = call.Read<double>(1);
+  const auto at = [&](const std::vector<double>& x, int64_t plane, int64_t row, int64_t column) {
+    const bool inside = 0 <= row && row < shape[2] && 0 <= column && column < shape[3];
+    return inside ? x[(plane * shape[2] + row) * shape[3] + column] : 0;
+  };
+  std::vector<double> y;
+  y.reserve(call.outputs[0].count());
+  ForEachIndex(call.outputs[0].shape, [&](const Dims& out) {
+    const int64_t down = op.Displacement(out[1] / op.displacements());
+    const int64_t right = op.Displacement(out[1] % op.displacements());
+    double sum = 0;
+    for (int64_t tap = 0; tap < op.side() * op.side(); ++tap) {
+      const int64_t row = op.Start(out[2]) + tap / op.side();
+      const int64_t column = op.Start(out[3]) + tap % op.side();
+      for (int64_t plane = out[0] * shape[1]; plane < (out[0] + 1) * shape[1]; ++plane) {
+        const double a = at(first, plane, row, column);
+        const double b = at(second, plane, row + down, column + right);
+        sum += op.distance ? std::abs(a - b) : a * b;
+      }
+    }
+    y.push_back(sum / (op.side() * op.side() * shape[1]));
+  });
+  call.Write(y);
+}
+
+const Register<Correlation> kCorrelation(Reference<RunCorrelation>());
 const Register<GridSample> kGridSample(Reference<RunGridSample>());
 const Register<AffineGrid> kAffineGrid(Reference<RunAffineGrid>());
-const Register<RoiAlign> kRoiAlign(Reference<RunRoiAlign>());
-const Register<MaxRoiPool> kMaxRoiPool(Reference<RunMaxRoiPool>());
 const Register<DeformConv> kDeformConv(Reference<RunDeformConv>());
 
 }  // namespace

@@ -47,22 +47,26 @@ std::array<int64_t, 3> AroundAxis(const Dims& shape, int64_t given) {
 void RunTopK(const Call& call) {
   const auto& op = call.op.Get<TopK>();
   const auto [outer, extent, inner] = AroundAxis(call.inputs[0].shape, op.axis);
-  const int64_t k = AroundAxis(call.outputs[0].shape, op.axis)[1];
+  std::vector<Operand> known(call.inputs.begin(), call.inputs.end());
+  if (call.inputs.has(1)) known[1].value = Tensor::FromInts({call.Read<int64_t>(1)[0]});
+  const auto [k, smallest, last_wins] = op.ChoiceFor(known);
+  const int64_t given = op.kth_only ? 1 : k;
   const std::vector<int64_t> keys = SortKeys(call, 0);
   std::vector<int64_t> positions(call.outputs[0].count());
   std::vector<int64_t> sources(positions.size());
   std::vector<std::pair<int64_t, int64_t>> line(extent);  // Each element's rank and position.
   for (int64_t row = 0; row < outer * inner; ++row) {
     const int64_t x_start = row / inner * extent * inner + row % inner;
-    const int64_t y_start = row / inner * k * inner + row % inner;
+    const int64_t y_start = row / inner * given * inner + row % inner;
     for (int64_t i = 0; i < extent; ++i) {
       const int64_t key = keys[x_start + i * inner];
-      line[i] = {op.smallest ? key : ~key, i};
+      line[i] = {smallest ? key : ~key, last_wins ? -i : i};
     }
     std::partial_sort(line.begin(), line.begin() + k, line.end());
-    for (int64_t i = 0; i < k; ++i) {
-      positions[y_start + i * inner] = line[i].second;
-      sources[y_start + i * inner] = x_start + line[i].second * inner;
+    for (int64_t i = 0; i < given; ++i) {
+      const int64_t position = std::abs(line[k - given + i].second);
+      positions[y_start + i * inner] = position;
+      sources[y_start + i * inner] = x_start + position * inner;
     }
   }
   VisitWide(call.inputs[0].dtype, [&]<typename T>(T) {
@@ -139,11 +143,15 @@ struct Box {
     return box;
   }
   float Area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
-  float IntersectionOverUnion(const Box& other) const {
+  float Intersection(const Box& other) const {
     float shared = 1;
     for (const int i : {0, 1}) {
       shared *= std::max(std::min(high[i], other.high[i]) - std::max(low[i], other.low[i]), 0.0f);
     }
+    return shared;
+  }
+  float IntersectionOverUnion(const Box& other) const {
+    const float shared = Intersection(other);
     return shared > 0 ? shared / (Area() + other.Area() - shared) : 0;
   }
 };
@@ -188,6 +196,34 @@ void RunNonMaxSuppression(const Call& call) {
   WritePadded(call, 0, std::move(rows));
 }
 
+void RunKeepBoxes(const Call& call) {
+  const auto& op = call.op.Get<KeepBoxes>();
+  const Dims& shape = call.inputs[0].shape;
+  const std::vector<double> numbers = call.Read<double>(0);
+  std::vector<int64_t> positions, counts;
+  std::vector<Box> kept;
+  for (int64_t list = 0; list < shape[0]; ++list) {
+    kept.clear();
+    for (int64_t i = 0; i < shape[1] && std::ssize(kept) < op.limit; ++i) {
+      std::array<float, 4> corners;
+      std::copy_n(&numbers[(list * shape[1] + i) * 4], 4, corners.begin());
+      const Box box = {{corners[0], corners[1]}, {corners[2], corners[3]}};
+      const auto hides = [&](const Box& other) {
+        const float shared = box.Intersection(other);
+        return shared > (box.Area() + other.Area() - shared) * op.overlap;
+      };
+      if (std::ranges::any_of(kept, hides)) continue;
+      kept.push_back(box);
+      positions.push_back(i);
+    }
+    counts.push_back(std::ssize(kept));
+    positions.resize((list + 1) * op.limit, kept.empty() ? 0 : positions.back());
+  }
+  WritePadded(call, 0, std::move(positions));
+  WritePadded(call, 1, std::move(counts));
+}
+
+const Register<KeepBoxes> kKeepBoxes(Reference<RunKeepBoxes>());
 const Register<TopK> kTopK(Reference<RunTopK>());
 const Register<NonZero> kNonZero(Reference<RunNonZero>());
 const Register<Unique> kUnique(Reference<RunUnique>());

@@ -5,7 +5,7 @@
 namespace relite {
 namespace {
 
-const RegisterOps<TopK, NonZero, Unique, NonMaxSuppression> kOps;
+const RegisterOps<TopK, NonZero, Unique, NonMaxSuppression, KeepBoxes> kOps;
 
 TensorType Ints(const Dims& shape) { return {DType::kI64, shape}; }
 
@@ -19,17 +19,22 @@ std::vector<TensorType> TopK::InferUnranked(Operands inputs) const {
   return {TensorType::Unranked(inputs[0].dtype), TensorType::Unranked(DType::kI64)};
 }
 
+TopK::Choice TopK::ChoiceFor(Operands inputs) const {
+  const int64_t extent = inputs[0].shape[NormalizeAxis(axis, inputs[0].rank())];
+  if (!inputs.has(1)) return {extent, smallest, last_wins};
+  const int64_t k = inputs[1].value.ToInts()[0];
+  Require(signed_k ? k != 0 : k >= 0 && (extent == kUnknown || k <= extent), "cannot take ", k,
+          " elements along axis ", axis, " of ", inputs[0].type());
+  if (!signed_k) return {k, smallest, last_wins};
+  return {extent == kUnknown ? kUnknown : std::abs(std::clamp(k, -extent, extent)), k > 0, k < 0};
+}
+
 std::vector<TensorType> TopK::Infer(Operands inputs) const {
-  RequireOneElement("k", inputs[1]);
+  if (inputs.has(1)) RequireOneElement("k", inputs[1]);
+  const int64_t k = !inputs.has(1) || inputs[1].value ? ChoiceFor(inputs).k : kUnknown;
   TensorType y = inputs[0];
-  int64_t& extent = y.shape[NormalizeAxis(axis, y.rank())];
-  int64_t k = kUnknown;
-  if (inputs[1].value) {
-    k = inputs[1].value.ToInts()[0];
-    Require(k >= 0 && (extent == kUnknown || k <= extent), "cannot take ", k,
-            " elements along axis ", axis, " of ", y);
-  }
-  extent = k;
+  Require(!kth_only || k != 0, "there is no k-th element of ", y);
+  y.shape[NormalizeAxis(axis, y.rank())] = kth_only ? 1 : k;
   return {y, Ints(y.shape)};
 }
 
@@ -68,6 +73,21 @@ std::vector<TensorType> NonMaxSuppression::Infer(Operands inputs) const {
   const int64_t per_class =
       std::clamp<int64_t>(inputs[kLimitInput].value.ToInts()[0], 0, scores.shape[2]);
   return {Ints({ElementCount({scores.shape[0], scores.shape[1], per_class}), 3}), Ints({1})};
+}
+
+std::vector<TensorType> KeepBoxes::InferUnranked(Operands) const {
+  Require(limit >= 0, "cannot keep ", limit, " boxes");
+  return {{DType::kI32, {kUnknown, limit}}, {DType::kI32, {kUnknown}}};
+}
+
+std::vector<TensorType> KeepBoxes::Infer(Operands inputs) const {
+  const Operand& boxes = inputs[0];
+  RequireFloat(boxes.dtype);
+  Require(boxes.rank() == 3 && MayEqual(boxes.shape[2], 4) && boxes.shape[1] <= INT32_MAX,
+          "expected lists of boxes of 4 coordinates, got ", boxes.type());
+  std::vector<TensorType> outputs = InferUnranked(inputs);
+  for (TensorType& output : outputs) output.shape[0] = boxes.shape[0];
+  return outputs;
 }
 
 }  // namespace relite

@@ -7,22 +7,37 @@
 
 namespace relite {
 
-// Inputs: x, and k as one element. Outputs: the k largest elements along `axis` from the largest
-// on, and their int64 positions. Of equal elements, the earlier comes first.
+// Inputs: x, and k as one element, or nothing to sort the whole axis. Outputs: the k largest
+// elements along `axis` from the largest on, and their int64 positions.
 struct TopK {
   static constexpr std::string_view kName = "TopK";
-  static constexpr Arity kInputs = {2, 2};
+  static constexpr Arity kInputs = {1, 2};
   static constexpr uint32_t kValueInputs = 0b10;
+
+  struct Choice {
+    int64_t k;
+    bool smallest, last_wins;
+  };
 
   int64_t axis = -1;
   bool smallest = false;
+  bool last_wins = false;  // Of equal elements, the later comes first.
+  // MegEngine's rule, in place of those two: a positive k means `smallest`, a negative one
+  // `last_wins`, and either may exceed the axis.
+  bool signed_k = false;
+  bool kth_only = false;  // Gives only the last of the k.
 
+  // Needs the value of k.
+  Choice ChoiceFor(Operands inputs) const;
   std::vector<TensorType> Infer(Operands inputs) const;
   std::vector<TensorType> InferUnranked(Operands inputs) const;
 
   void Reflect(auto& visit) {
     visit("axis", axis);
     visit("smallest", smallest);
+    visit("last_wins", last_wins);
+    visit("signed_k", signed_k);
+    visit("kth_only", kth_only);
   }
 };
 
@@ -69,6 +84,25 @@ struct NonMaxSuppression {
   std::vector<TensorType> Infer(Operands inputs) const;
   std::vector<TensorType> InferUnranked(Operands inputs) const;
   void Reflect(auto& visit) { visit("centered", centered); }
+};
+
+// The same for lists of boxes (N, B, 4) that are already in order, as rows of (x1, y1, x2, y2). In
+// float32, a box hides another if intersection > union * overlap. Outputs, as int32: the kept
+// boxes' positions (N, limit), padded with the last one, and their number in each list.
+struct KeepBoxes {
+  static constexpr std::string_view kName = "KeepBoxes";
+  static constexpr Arity kInputs = {1, 1};
+
+  float overlap = 0.5f;
+  int64_t limit = 1;
+
+  std::vector<TensorType> Infer(Operands inputs) const;
+  std::vector<TensorType> InferUnranked(Operands inputs) const;
+
+  void Reflect(auto& visit) {
+    visit("overlap", overlap);
+    visit("limit", limit);
+  }
 };
 
 }  // namespace relite

@@ -6,6 +6,8 @@
 namespace relite::test {
 
 std::vector<Case> ResamplingCases();
+std::vector<Case> SamplingCases();
+std::vector<Case> ColorCases();
 std::vector<Case> TransposedConvCases();
 std::vector<Case> VolumeCases();
 std::vector<Case> RearrangeCases();
@@ -14,6 +16,11 @@ std::vector<Case> ScanCases();
 std::vector<Case> IndexingCases();
 std::vector<Case> MoreElemwiseModeCases();
 std::vector<Case> LargePoolCases();
+std::vector<Case> RoiAlignCases();
+std::vector<Case> DeformConvCases();
+std::vector<Case> CorrelationCases();
+std::vector<Case> TopKCases();
+std::vector<Case> KeepBoxesCases();
 std::vector<Case> RecipeCases();
 
 struct Family {
@@ -22,19 +29,39 @@ struct Family {
 };
 
 inline constexpr auto kFamilies = std::to_array<Family>({
-    {"Conv", ConvCases},           {"ConvChain", ConvChainCases},
-    {"MatMul", MatMulCases},       {"Elemwise", ElemwiseCases},
-    {"Copy", CopyCases},           {"Pool", PoolCases},
-    {"Reduce", ReduceCases},       {"LayerNorm", LayerNormCases},
-    {"Attention", AttentionCases}, {"Recurrent", RecurrentCases},
-    {"Gather", GatherCases},       {"IntegerProduct", IntegerProductCases},
-    {"Codes", CodeCases},          {"Cast", CommonCastCases},
-    {"Predicate", PredicateCases}, {"Softmax", SoftmaxCases},
-    {"Resize", ResamplingCases},   {"ConvTranspose", TransposedConvCases},
-    {"Volume", VolumeCases},       {"Rearrange", RearrangeCases},
-    {"Normalize", ImageNormCases}, {"Scan", ScanCases},
-    {"Indexing", IndexingCases},   {"MoreElemwiseModes", MoreElemwiseModeCases},
-    {"LargePool", LargePoolCases}, {"Recipe", RecipeCases},
+    {"Conv", ConvCases},
+    {"ConvChain", ConvChainCases},
+    {"MatMul", MatMulCases},
+    {"Elemwise", ElemwiseCases},
+    {"Copy", CopyCases},
+    {"Pool", PoolCases},
+    {"Reduce", ReduceCases},
+    {"LayerNorm", LayerNormCases},
+    {"Attention", AttentionCases},
+    {"Recurrent", RecurrentCases},
+    {"Gather", GatherCases},
+    {"IntegerProduct", IntegerProductCases},
+    {"Codes", CodeCases},
+    {"Cast", CommonCastCases},
+    {"Predicate", PredicateCases},
+    {"Softmax", SoftmaxCases},
+    {"Resize", ResamplingCases},
+    {"ConvTranspose", TransposedConvCases},
+    {"Volume", VolumeCases},
+    {"Rearrange", RearrangeCases},
+    {"Normalize", ImageNormCases},
+    {"Scan", ScanCases},
+    {"Indexing", IndexingCases},
+    {"MoreElemwiseModes", MoreElemwiseModeCases},
+    {"LargePool", LargePoolCases},
+    {"Sampling", SamplingCases},
+    {"Color", ColorCases},
+    {"Recipe", RecipeCases},
+    {"RoiAlign", RoiAlignCases},
+    {"DeformConv", DeformConvCases},
+    {"Correlation", CorrelationCases},
+    {"TopK", TopKCases},
+    {"KeepBoxes", KeepBoxesCases},
 });
 
 }  // namespace relite::test

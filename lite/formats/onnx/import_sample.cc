@@ -1,4 +1,6 @@
 // Sampling an image on a grid or in regions.
+#include <limits>
+
 #include "dnn/ops/sample.h"
 #include "lite/formats/onnx/choice.h"
 
@@ -22,19 +24,25 @@ Outputs ImportAffineGrid(Source& node) {
 }
 
 Outputs ImportRoiAlign(Source& node) {
+  const int64_t samples = node.Int("sampling_ratio").value_or(0);
+  const bool half_pixel =
+      node.opset() >= 16 &&
+      !ChoosesOther(node, "coordinate_transformation_mode", "half_pixel", "output_half_pixel");
   const RoiAlign align = {
       .size = {node.Int("output_height").value_or(1), node.Int("output_width").value_or(1)},
       .scale = node.Float("spatial_scale").value_or(1),
-      .samples = node.Int("sampling_ratio").value_or(0),
-      .half_pixel = node.opset() >= 16 && !ChoosesOther(node, "coordinate_transformation_mode",
-                                                        "half_pixel", "output_half_pixel"),
-      .max = ChoosesOther(node, "mode", "avg", "max"),
+      .offset = half_pixel ? 0.5f : 0,
+      .least_side = half_pixel ? std::numeric_limits<float>::lowest() : 1,
+      .samples = {samples, samples},
+      .mode = ChoosesOther(node, "mode", "avg", "max") ? RoiAlign::Mode::kMaxTerm
+                                                       : RoiAlign::Mode::kMean,
+      .clamps = true,
   };
-  return {node.Add(align, node.Inputs())};
+  return {node.Add(align, {node.Input(0), node.Input(1), node.Input(2)})};
 }
 
 Outputs ImportMaxRoiPool(Source& node) {
-  const MaxRoiPool pool = {node.PerAxis("pooled_shape"), node.Float("spatial_scale").value_or(1)};
+  const RoiPool pool = {node.PerAxis("pooled_shape"), node.Float("spatial_scale").value_or(1)};
   return {node.Add(pool, node.Inputs())};
 }
 

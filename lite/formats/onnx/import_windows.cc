@@ -41,6 +41,7 @@ Outputs ImportDeformConv(Source& node) {
   CheckKernelShape(node, node.Input(1));
   const DeformConv conv = {WindowOf(node), node.Int("group").value_or(1),
                            node.Int("offset_group").value_or(1)};
+  Require(conv.offset_groups > 0, "there cannot be ", conv.offset_groups, " offset groups");
   return {node.Add(conv, {node.Input(0), node.Input(1), node.Input(2), node.OptionalInput(3),
                           node.OptionalInput(4)})};
 }
