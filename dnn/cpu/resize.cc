@@ -5,7 +5,7 @@
 
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/resize_kernel.h"
-#include "dnn/ops/interpolate.h"
+#include "dnn/ops/sampling.h"
 
 namespace relite::cpu {
 namespace {
@@ -15,6 +15,11 @@ constexpr int64_t kMostLines = 96;
 constexpr int64_t kWidestVector = 16;
 
 std::vector<ResizeAxis> AxesOf(const Problem& problem) {
+  if (problem.op.As<ResizeImage>() != nullptr) {
+    const Dims& x = problem.inputs[0].shape;
+    const Dims& y = problem.outputs[0].shape;
+    return {{x[0], y[0]}, {x[1], y[1]}, {x[2], y[2]}, {x[3], y[3]}};
+  }
   std::span<const float> region;
   if (problem.inputs.has(Resize::kRegionInput)) {
     const Tensor& given = problem.inputs[Resize::kRegionInput].value;
@@ -24,25 +29,48 @@ std::vector<ResizeAxis> AxesOf(const Problem& problem) {
                                        std::vector<double>(region.begin(), region.end()));
 }
 
-// No output along the axis has more samples.
-double MostTaps(const Resize& resize, const ResizeAxis& axis) {
-  if (axis.is_identity() || resize.mode == Resize::Mode::kNearest) return 1;
-  const double width = 2 * RadiusOf(resize.mode);
-  return resize.antialias && axis.scale < 1 ? std::ceil(width / axis.scale) : width;
-}
+// One axis of a Resize, or else of a ResizeImage.
+class AxisFilter {
+ public:
+  AxisFilter(const Problem& problem, const std::vector<ResizeAxis>& axes, int64_t index)
+      : axis(axes[index]), resize_(problem.op.As<Resize>()), image_axis_(index == 2 ? 1 : 0) {
+    if (resize_ == nullptr)
+      sampling_ = Sampling::Of(problem.op, problem.inputs, problem.outputs[0]);
+  }
+
+  // No output has more samples.
+  double MostTaps() const {
+    if (axis.is_identity()) return 1;
+    if (resize_ == nullptr) return static_cast<double>(MostSamples(sampling_, image_axis_));
+    if (resize_->mode == Resize::Mode::kNearest) return 1;
+    const double width = 2 * RadiusOf(resize_->mode);
+    return resize_->antialias && axis.scale < 1 ? std::ceil(width / axis.scale) : width;
+  }
+  std::vector<Sample> Samples(int64_t out) const {
+    return resize_ != nullptr ? SamplesOf(*resize_, axis, out)
+                              : SamplesOf(sampling_, image_axis_, static_cast<int32_t>(out));
+  }
+
+  const ResizeAxis& axis;
+
+ private:
+  const Resize* resize_;
+  int image_axis_;
+  Sampling sampling_ = {};
+};
 
 // One axis's samples, as ResizeRun reads them.
 struct TapTable {
-  TapTable(const Resize& resize, const ResizeAxis& axis)
-      : outputs(axis.output), taps(static_cast<int64_t>(MostTaps(resize, axis))) {
+  explicit TapTable(const AxisFilter& filter)
+      : outputs(filter.axis.output), taps(static_cast<int64_t>(filter.MostTaps())) {
     positions.resize(CheckedMul(taps, outputs));
     weights.resize(positions.size());
     std::vector<Sample> samples = {{0, 1}};
     for (int64_t out = 0; out < outputs; ++out) {
-      if (axis.is_identity()) {
+      if (filter.axis.is_identity()) {
         samples[0].position = out;
       } else {
-        samples = SamplesOf(resize, axis, out);
+        samples = filter.Samples(out);
       }
       // Halves of a sample fill the row, since a weight of 0 would turn an infinity into NaN.
       while (std::ssize(samples) < taps) {
@@ -94,7 +122,6 @@ class KeptLines {
 class Resizer {
  public:
   explicit Resizer(const Problem& problem) : kernels_(ResizeKernels::For(problem.handle.isa)) {
-    const auto& resize = problem.op.Get<Resize>();
     const std::vector<ResizeAxis> axes = AxesOf(problem);
     const Operand& x = problem.inputs[0];
     const Operand& y = problem.outputs[0];
@@ -114,14 +141,22 @@ class Resizer {
         std::ranges::find_if(reversed, [&](int64_t axis) { return !axes[axis].is_identity(); });
     if (resized != reversed.end()) std::rotate(reversed.begin(), resized, resized + 1);
 
-    for (const int64_t axis : order)
-      axes_.push_back({{resize, axes[axis]}, x.shape[axis], x.strides[axis], y.strides[axis]});
+    for (const int64_t axis : order) {
+      axes_.push_back(
+          {TapTable({problem, axes, axis}), x.shape[axis], x.strides[axis], y.strides[axis]});
+    }
     for (const Axis& axis : outer()) {
       line_shape_.push_back(axis.table.outputs);
       blended_ *= axis.table.taps;
     }
     // Unblended pixels of whole vectors are as cheap to compute again as to keep.
     keeps_ = blended_ > 1 || channels_ < kWidestVector;
+    const Axis& line = axes_.back();
+    const auto skips = [](int32_t a, int32_t b) { return b < a || b > a + 1; };
+    repeats_ =
+        axes_.size() > 1 && channels_ * blended_ * line.table.taps == 1 && line.in_stride == 1 &&
+        line.out_stride == 1 &&
+        std::ranges::adjacent_find(line.table.positions, skips) == line.table.positions.end();
     kept_floats_ = kKeptFloats / blended_ / kWidestVector * kWidestVector;
     piece_channels_ = std::min(channels_, kept_floats_);
     piece_pixels_ = std::min(kept_floats_ / piece_channels_, axes_.back().table.outputs);
@@ -196,6 +231,16 @@ class Resizer {
     std::array<const float*, kMostLines> lines;
     for (; line_count > 0; --line_count, NextIndex(line_shape_, index)) {
       float* to = out + FindLines(index, offsets.data(), weights.data());
+      if (repeats_) {
+        const Axis& y = outer().back();
+        const int64_t count = std::min(line_count, y.table.outputs - index.back());
+        const auto rows = std::span(y.table.positions).subspan(index.back(), count);
+        kernels_.repeat(run, in + (offsets[0] - rows[0] * y.in_stride), y.in_stride, rows, to,
+                        y.out_stride);
+        index.back() += count - 1;
+        line_count -= count - 1;
+        continue;
+      }
       if (!keeps_) {
         kernels_.along(run, in + offsets[0], to, x.out_stride);
         continue;
@@ -212,31 +257,34 @@ class Resizer {
   Dims line_shape_;
   int64_t channels_ = 1;  // Contiguous, and not resized.
   int64_t blended_ = 1;
-  bool keeps_;
+  bool keeps_, repeats_;
   int64_t kept_floats_, piece_channels_, piece_pixels_;
 };
 
 const char* Decline(const Problem& problem) {
   if (const char* reason = DeclineUnlessFloat32(problem)) return reason;
-  const auto& resize = problem.op.Get<Resize>();
+  const Resize* resize = problem.op.As<Resize>();
   const bool crops = problem.inputs.has(Resize::kRegionInput);
   if (crops && (!problem.inputs[Resize::kRegionInput].value ||
                 problem.inputs[Resize::kRegionInput].dtype != DType::kF32))
     return "takes only a constant float32 region";
   double taps = 1;
   double fewest = INFINITY;  // Any resized axis may turn out to be the innermost.
-  for (const ResizeAxis& axis : AxesOf(problem)) {
+  const std::vector<ResizeAxis> axes = AxesOf(problem);
+  for (int64_t index = 0; index < std::ssize(axes); ++index) {
+    const ResizeAxis& axis = axes[index];
     if (axis.input > INT32_MAX) return "takes only extents of 31 bits";
     if (axis.is_identity()) continue;
-    if (crops && (Extrapolates(resize, axis, 0) || Extrapolates(resize, axis, axis.output - 1)))
+    if (crops && (Extrapolates(*resize, axis, 0) || Extrapolates(*resize, axis, axis.output - 1)))
       return "does not extrapolate";
-    taps *= MostTaps(resize, axis);
-    fewest = std::min(fewest, MostTaps(resize, axis));
+    const double most = AxisFilter(problem, axes, index).MostTaps();
+    taps *= most;
+    fewest = std::min(fewest, most);
   }
   return taps / fewest > kMostLines ? "would blend too many lines" : nullptr;
 }
 
-const Register<Resize> kSeparable({
+const Register<Resize, ResizeImage> kSeparable({
     .name = "separable",
     .decline = Decline,
     .prepare = [](const Problem& problem) -> Kernel { return Resizer(problem); },

@@ -114,6 +114,90 @@ void Across(const ResizeRun& run, const float* const* lines, const float* weight
                                  : AcrossLines<0>)(run, lines, weights, count, out, out_stride);
 }
 
+void Repeat(const ResizeRun& given, const float* plane, int64_t line_stride,
+            std::span<const int32_t> lines, float* out, int64_t out_stride) {
+  const ResizeRun run = given;
+  const hn::RebindToSigned<Tag> ints;
+  // A few lines share each shuffle, and are still written nearly in order.
+  constexpr int64_t kBand = 8;
+  for (int64_t band = 0; band < std::ssize(lines); band += kBand) {
+    const int64_t end = std::min(band + kBand, std::ssize(lines));
+    ForEachVector(run.pixels, [&](int64_t p, int64_t count) HWY_ATTR {
+      const auto first = hn::Set(ints, run.positions[p]);
+      const auto lanes = hn::IndicesFromVec(
+          kTag, hn::Sub(hn::LoadNOr(first, ints, run.positions + p, count), first));
+      const float* from = plane + run.positions[p];
+      const int64_t rest = run.in_pixels - run.positions[p];
+      for (int64_t i = band; i < end; ++i) {
+        StoreUpTo(hn::TableLookupLanes(LoadUpTo(from + lines[i] * line_stride, rest), lanes),
+                  out + i * out_stride + p, count);
+      }
+    });
+  }
+}
+
+// Each pixel of three channels also writes a fourth, which the next one replaces.
+template <int kChannels>
+HWY_NOINLINE void SumAlong(const ByteLines& lines, const float* in, float* out) {
+  const hn::FixedTag<float, kChannels == 1 ? 1 : 4> d;
+  const int64_t taps = lines.taps[0], pixels = lines.out_pixels;
+  const int32_t* positions = lines.positions[0].data();
+  const float* weights = lines.weights[0].data();
+  for (int64_t p = 0; p < pixels; ++p, positions += taps, weights += taps) {
+    auto sum = hn::Zero(d);
+#pragma clang loop unroll(disable)
+    for (int64_t t = 0; t < taps; ++t) {
+      const auto value = hn::LoadU(d, in + int64_t{positions[t]} * kChannels);
+      sum = hn::Add(sum, hn::Mul(value, hn::Set(d, weights[t])));
+    }
+    hn::StoreU(sum, d, out + p * kChannels);
+  }
+}
+
+template <LineSum::Kind kKind>
+HWY_NOINLINE void BlendLinesAs(const ByteLines& lines, const uint8_t* image, int64_t first,
+                               int64_t last, uint8_t* out, float* scratch) {
+#pragma clang fp contract(off)
+  using Sum = std::conditional_t<kKind == LineSum::Kind::kFloat, float, int32_t>;
+  const int64_t in_length = lines.in_pixels * lines.channels;
+  const int64_t length = lines.out_pixels * lines.channels;
+  const LineSum rule = lines.sum;
+  float* slots = scratch + lines.in_floats();
+  Sum* sums = reinterpret_cast<Sum*>(slots + ByteLines::kKeptLines * lines.out_floats());
+  std::array<int64_t, ByteLines::kKeptLines> kept;
+  kept.fill(-1);
+  for (int64_t row = first; row < last; ++row) {
+    std::fill_n(sums, length, 0);
+    for (int64_t entry = row * lines.taps[1]; entry < (row + 1) * lines.taps[1]; ++entry) {
+      const int64_t from = lines.positions[1][entry], slot = from % ByteLines::kKeptLines;
+      const float weight = lines.weights[1][entry];
+      if (weight == 0) continue;
+      float* line = slots + slot * lines.out_floats();
+      if (std::exchange(kept[slot], from) != from) {
+        for (int64_t i = 0; i < in_length; ++i) scratch[i] = image[from * in_length + i];
+        (lines.channels == 1 ? SumAlong<1> : SumAlong<3>)(lines, scratch, line);
+      }
+      for (int64_t i = 0; i < length; ++i) {
+        if constexpr (kKind == LineSum::Kind::kFloat) {
+          sums[i] += line[i] * weight;
+        } else {
+          sums[i] += LineSum::Term<kKind>(line[i], weight);
+        }
+      }
+    }
+    for (int64_t i = 0; i < length; ++i) out[row * length + i] = rule.Finish(sums[i]);
+  }
+}
+
+void BlendLines(const ByteLines& lines, const uint8_t* image, int64_t first, int64_t last,
+                uint8_t* out, float* scratch) {
+  using enum LineSum::Kind;
+  (lines.sum.kind == kFloat ? BlendLinesAs<kFloat>
+   : lines.sum.kind == kFixedPoint
+       ? BlendLinesAs<kFixedPoint>
+       : BlendLinesAs<kCoarseFixedPoint>)(lines, image, first, last, out, scratch);
+}
+
 }  // namespace
 }  // namespace relite::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -122,7 +206,8 @@ HWY_AFTER_NAMESPACE();
 namespace relite::cpu {
 
 ResizeKernels ResizeKernels::For(Isa isa) {
-  return {RELITE_FOR_ISA(isa, Along), RELITE_FOR_ISA(isa, Across)};
+  return {RELITE_FOR_ISA(isa, Along), RELITE_FOR_ISA(isa, Across), RELITE_FOR_ISA(isa, Repeat),
+          RELITE_FOR_ISA(isa, BlendLines)};
 }
 
 }  // namespace relite::cpu

@@ -1,5 +1,7 @@
 // The operators of networks that produce images.
+#include "dnn/ops/color.h"
 #include "dnn/ops/conv_transpose.h"
+#include "dnn/ops/image.h"
 #include "dnn/ops/normalize.h"
 #include "dnn/ops/pad.h"
 #include "dnn/ops/sample.h"
@@ -44,6 +46,69 @@ Case RandomResize(Random& random, int index) {
   Case result = {StrCat("random ", index), op, inputs, {"separable"}, 1};
   if (index % 8 == 0) result.output_order = random.Permutation(x.size());
   return result;
+}
+
+// Mostly inside the image, and past each of its edges.
+Tensor RandomMatrices(Random& random, int64_t count, int64_t rows, const Dims& x,
+                      const Dims& size) {
+  std::vector<float> values;
+  for (int64_t i = 0; i < count; ++i) {
+    for (const int axis : {3, 2}) {
+      const auto extent = static_cast<float>(x[axis]);
+      values.insert(values.end(), {random.Real(-0.5f, 1.5f) * extent / size[1],
+                                   random.Real(-0.5f, 1) * extent / size[0], random.Real(-3, 3)});
+    }
+    if (rows == 3) values.insert(values.end(), {random.Real(0, 0.01f), random.Real(0, 0.01f), 1});
+  }
+  return Tensor::FromFloats({count, rows, 3}, values);
+}
+
+Case RandomSampling(Random& random, int index) {
+  using enum Interpolation;
+  const DType dtype = random.Pick({DType::kF32, DType::kF32, DType::kU8, DType::kU8, DType::kI8});
+  const Dims x = {random.Int(1, 2), random.Pick({1, 2, 3, 3, 3, 4, 21}), random.Int(1, 12),
+                  random.Int(1, 40)};
+  const Dims size = {random.Int(1, 5), index % 20 < 3 ? 300 : random.Int(1, 40)};
+  const Input image = {dtype == DType::kF32 ? random.Floats(x) : random.Bytes({dtype, x}), false,
+                       random.Pick({ChannelsLastOrder(4), AnyOrder(random, 4)})};
+  const bool like_opencv = dtype != DType::kI8 && x[1] <= 3 && random.Int(0, 2) != 0;
+  const Border border = AnyOf<Border>(random);
+  const float value = dtype == DType::kF32 ? 0.75f : 100.6f;
+  const auto finish = [&](const Op& op, std::vector<Input> inputs, std::string_view algorithm) {
+    return Case{StrCat(index, " ", op.Describe()),
+                op,
+                std::move(inputs),
+                {algorithm},
+                1,
+                index % 7 == 0 ? random.Permutation(4) : Dims()};
+  };
+  if (index % 3 == 0) {
+    const Interpolation mode =
+        like_opencv ? AnyOf<Interpolation>(random) : random.Pick({kNearest, kLinear, kCubic});
+    const bool filters = like_opencv && x[1] != 2 && mode > kLinear;
+    return finish(ResizeImage{mode, like_opencv}, {image, Constant(Tensor::FromInts(size))},
+                  dtype == DType::kF32 ? "separable"
+                  : filters            ? "byte_lines"
+                                       : "pixel_runs");
+  }
+  if (index % 6 == 1) {
+    return finish(Remap{random.Pick({kNearest, kLinear}), border, value},
+                  {image, {random.Floats({x[0], size[0], size[1], 2}, -3, 14)}}, "pixel_runs");
+  }
+  Tensor indices;
+  if (random.Flip()) {
+    indices = Tensor({DType::kI32, {3}});
+    std::generate_n(indices.data<int32_t>(), 3, [&] { return random.Int(0, x[0] - 1); });
+  }
+  const Warp op = {
+      like_opencv ? random.Pick({kNearest, kLinear, kLinear, kCubic, kLanczos4}) : kLinear, border,
+      value, like_opencv, dtype == DType::kU8 && index % 5 == 0};
+  return finish(op,
+                {image,
+                 {RandomMatrices(random, indices ? 3 : x[0], random.Int(2, 3), x, size)},
+                 Constant(Tensor::FromInts(size)),
+                 {indices}},
+                "pixel_runs");
 }
 
 Case Transposed(Random& random, std::string purpose, const ConvTranspose& op, const Dims& x,
@@ -157,6 +222,78 @@ std::vector<Case> ResamplingCases() {
                      1});
   }
   for (int i = 0; i < 150; ++i) cases.push_back(RandomResize(random, i));
+  return cases;
+}
+
+std::vector<Case> SamplingCases() {
+  Random random(21);
+  std::vector<Case> cases;
+  cases.reserve(240);
+  for (int i = 0; i < 240; ++i) cases.push_back(RandomSampling(random, i));
+  const Tensor photo = random.Bytes({DType::kU8, {1, 3, 12, 18}});
+  for (const Dims& size : {Dims{6, 9}, Dims{4, 6}, Dims{1, 1}}) {
+    cases.push_back({StrCat("whole areas to ", size),
+                     ResizeImage{Interpolation::kArea, true},
+                     {{photo}, Constant(Tensor::FromInts(size))},
+                     {"byte_lines"}});
+  }
+  for (const Dims& size : {Dims{18, 42}, Dims{5, 70}}) {
+    cases.push_back({StrCat("repeated pixels to ", size),
+                     ResizeImage{Interpolation::kNearest},
+                     {{random.Floats({2, 30, 9, 21})}, Constant(Tensor::FromInts(size))},
+                     {"separable"}});
+  }
+  for (const int64_t channels : {1, 2, 3, 4}) {
+    cases.push_back(
+        {StrCat("bands of ", channels, " channels"),
+         ResizeImage{},
+         {{random.Bytes({DType::kU8, {2, channels, 13, 400}}), false, ChannelsLastOrder(4)},
+          Constant(Tensor::FromInts({21, 530}))},
+         {"pixel_runs"}});
+  }
+  const auto wild =
+      std::to_array<float>({0, 0, kNan, 1, kInfinity, -kInfinity, 1e30f, 2, -3e9f, 17.5f});
+  const Tensor spoiled = With(random.Floats({1, 2, 3, 3}), 0, kInfinity);
+  for (size_t i = 0; i < EnumNames(Border{}).size(); ++i) {
+    const auto border = static_cast<Border>(i);
+    cases.push_back(
+        {StrCat("wild positions ", i),
+         Remap{.border = border, .border_value = 7},
+         {{photo, false, ChannelsLastOrder(4)}, {Tensor::FromFloats({1, 1, 5, 2}, wild)}},
+         {"pixel_runs"}});
+    for (const bool like_opencv : {false, true}) {
+      cases.push_back(
+          {StrCat("a horizon ", i),
+           Warp{.border = border, .like_opencv = like_opencv},
+           {{photo},
+            {Tensor::FromFloats({1, 3, 3}, std::to_array<float>({1, 0, -2, 0, 1, 0, 1, 0, -2}))},
+            Constant(Tensor::FromInts({3, 5}))},
+           {"pixel_runs"}});
+    }
+  }
+  cases.push_back({"an infinity becomes the border's value",
+                   Warp{.border = Border::kConstant, .border_value = 5},
+                   {{spoiled}, {random.Floats({1, 2, 3})}, Constant(Tensor::FromInts({4, 4}))},
+                   {"pixel_runs"}});
+  return cases;
+}
+
+std::vector<Case> ColorCases() {
+  using enum ConvertColor::Format;
+  Random random(22);
+  std::vector<Case> cases;
+  for (const auto source : {kGray, kRgb, kBgr, kYuv, kRgba, kNv21, kNv12, kYv12, kYu12}) {
+    for (const auto target : {kGray, kRgb, kBgr, kYuv}) {
+      if (target == kYuv && (source == kYuv || ChannelsOf(source) == 1)) continue;
+      const Dims shape = {2, 12, random.Pick({2, 70, 326}), ChannelsOf(source)};
+      for (const bool other : {false, true}) {
+        const ConvertColor op = {source, target, other};
+        const Tensor x =
+            other && !op.reads_frame() ? random.Floats(shape) : random.Bytes({DType::kU8, shape});
+        cases.push_back({StrCat(Op(op).Describe(), " of ", x.type()), op, {{x}}, {"vectorized"}});
+      }
+    }
+  }
   return cases;
 }
 

@@ -274,15 +274,17 @@ std::vector<Case> CommonCastCases() {
                      0});
   };
   const Dims shape = {3, 67, 101};
-  for (const DType from : {kF16, kI64, kI32, kBool, kU8, kI8})
+  for (const DType from : {kF16, kI64, kI32, kBool, kU8, kI8, kI16, kU16})
     add(random.Bytes({from, shape}), kF32);
   for (const DType to : {kI32, kBool}) add(random.Bytes({kI64, shape}), to);
   for (const DType from : {kI32, kBool, kU8}) add(random.Bytes({from, shape}), kI64);
+  for (const DType to : {kF16, kI32}) add(random.Bytes({kU8, shape}), to);
+  add(random.Bytes({kI32, shape}), kU8);
   add(Tensor::FromInts({0, 1, -1, 256, int64_t{1} << 32, 0}), kBool);
   const auto edges = std::to_array<float>({0, -0.0f, 0.9f, -0.9f, -1.5f, 1e-40f, 6e-8f, 65519,
                                            65520, 0x1p31f, -0x1p31f, 5e9f, 0x1p63f, -0x1p63f,
                                            -1e30f, kInfinity, -kInfinity, kNan});
-  for (const DType to : {kF16, kI64, kI32, kBool, kU8}) {
+  for (const DType to : {kF16, kI64, kI32, kBool, kU8, kI8}) {
     add(random.Floats(shape, -1000, 1000), to);
     add(Tensor::FromFloats({std::ssize(edges)}, edges), to);
   }

@@ -3,8 +3,10 @@
 #include "dnn/core/selector.h"
 #include "dnn/ops/local_share.h"
 #include "dnn/ops/pool.h"
+#include "dnn/ops/sampling.h"
 #include "test/cuda/harness.h"
 #include "test/cuda/megdnn/cases.h"
+#include "test/dnn/families.h"
 #include "test/support/random.h"
 
 namespace relite::test {
@@ -73,8 +75,33 @@ TEST(LocalShare, MoreCellsThanAGridHoldsGoToTheDirectKernel) {
             "");
 }
 
+TEST(Detection, MatchesTheReference) {
+  ExpectMatchInBothTypes(Awaiting({"direct"}, RoiAlignCases()));
+  ExpectMatchInBothTypes(Awaiting({"sampled_tiles"}, DeformConvCases()));
+  ExpectMatchInBothTypes(Awaiting({"direct"}, CorrelationCases()));
+}
+
 TEST(Masks, MatchTheReference) { ExpectMatchInBothTypes(MaskCases()); }
 TEST(Resize, MatchesTheReference) { ExpectMatchInBothTypes(ResizeCases()); }
+TEST(ConvertColor, MatchesTheReference) { ExpectMatch(Awaiting({"direct"}, ColorCases())); }
+
+TEST(Sampling, MatchesTheReference) {
+  std::vector<Case> cases, in_half;
+  for (const Case& test_case : Awaiting({"direct"}, SamplingCases())) {
+    std::vector<Operand> inputs;
+    inputs.reserve(test_case.inputs.size());
+    for (const Input& input : test_case.inputs)
+      inputs.push_back(input.tensor ? Operand::Of(input.tensor) : Operand::Absent());
+    const Sampling sampling =
+        Sampling::Of(test_case.op, inputs, test_case.op.Infer(inputs).front());
+    if (sampling.blends_lines() || sampling.has_table()) continue;
+    cases.push_back(test_case);
+    if (sampling.source == Sampling::Source::kScale) in_half.push_back(InHalf(test_case));
+  }
+  ExpectMatch(cases);
+  ExpectMatch(in_half);
+}
+
 TEST(Normalize, MatchesTheReference) { ExpectMatchInBothTypes(NormalizeCases()); }
 
 }  // namespace

@@ -1,0 +1,226 @@
+"""Resampling, colour conversion and filters, in each mode, border, layout and type."""
+
+import assembling
+import megengine as mge
+import megengine.functional as F
+import numpy as np
+from dumping import AS_TRACED, FOLDER, call, normal, rng, save, write
+from megengine.core.ops import builtin
+from megengine.core.tensor import dtype
+
+BORDERS = ("REPLICATE", "REFLECT", "REFLECT_101", "WRAP", "CONSTANT")
+MODES = ("NEAREST", "LINEAR", "AREA", "CUBIC", "LANCZOS4")
+
+assembling.OPERATORS.update(
+    DctChannelSelect=(0xE092EA591D9BBDEF, 72),
+    Flip=(0xE12ABC9751777148, 34),
+    GaussianBlur=(0x668236CA0A3C6FD6, 39),
+    ImmutableTensor=(0x71FEF6BC913AC154, 0),
+    Rotate=(0x77FAD409B62B8C76, 35),
+)
+assembling.DTYPES["uint8"] = 1
+
+
+def photo(*shape):
+    return rng.integers(0, 256, shape, np.uint8)
+
+
+def size(*sides):
+    return mge.Tensor(np.int32(sides))
+
+
+def variants(x):
+    """Bytes in NHWC as other types, each under a name."""
+    return {"u8": x, "f32": x.astype("float32") / 255}
+
+
+def planar(x):
+    return x.transpose(0, 3, 1, 2)
+
+
+def signed(x):
+    """Small enough that no filter overshoots the type."""
+    return (x.astype("float32") / 2 - 64).astype("int8")
+
+
+def resizes(x):
+    images = {"gray": x[..., :1], "color": x[..., :3], "four": x}
+    sizes = {"up": (17, 21), "down": (5, 7), "half": (6, 9), "third": (4, 6), "mixed": (14, 4)}
+    outputs = {}
+    for label, sides in sizes.items():
+        for mode in MODES:
+            for name, image in images.items():
+                if name == "four" and label != "down":
+                    continue
+                for kind, each in variants(image).items():
+                    op = builtin.Resize(imode=mode, format="NHWC")
+                    outputs[f"{name}_{kind}_{mode}_{label}"] = call(op, each, size(*sides))
+        for mode in ("NEAREST", "LINEAR", "CUBIC"):
+            pair = planar(x[..., :2])
+            for kind, each in {"u8": pair, "i8": signed(pair)}.items():
+                op = builtin.Resize(imode=mode, format="NCHW")
+                outputs[f"planar_{kind}_{mode}_{label}"] = call(op, each, size(*sides))
+    return outputs
+
+
+def long_resizes(line, volume):
+    """Far along an axis, float32 positions are coarse enough to matter."""
+    return {
+        **{
+            mode: call(builtin.Resize(imode=mode, format="NCHW"), line, size(1, 701))
+            for mode in ("LINEAR", "CUBIC")
+        },
+        **{
+            f"volume_{aligned}": call(
+                builtin.Resize3D(imode="LINEAR", format="NCDHW", align_corners=aligned),
+                volume,
+                size(5, 1, 7),
+            )
+            for aligned in (False, True)
+        },
+        "corners": F.vision.interpolate(volume[:, 0], (7, 9), align_corners=True),
+    }
+
+
+def warps(x, matrices):
+    outputs = {}
+
+    def add(name, image, **options):
+        # MegEngine sums differences from this value, so it should have the pixels' magnitude.
+        value = 0.3 if image.dtype == np.float32 else 77.7
+        for kind, rows, warp in (
+            ("perspective", 3, F.vision.warp_perspective),
+            ("affine", 2, F.vision.warp_affine),
+        ):
+            outputs[f"{kind}_{name}"] = warp(
+                image, matrices[:, :rows], (7, 9), border_val=value, **options
+            )
+
+    for index, border in enumerate(BORDERS):
+        for kind, each in variants(x).items():
+            add(f"{border}_{kind}_planar", planar(each[..., :2]), border_mode=border, format="NCHW")
+            add(f"{border}_{kind}_four", each, border_mode=border, format="NHWC")
+            for mode in ("NEAREST", "LINEAR", "CUBIC", "LANCZOS4"):
+                image = each[..., : (3, 1, 2, 1, 3)[index]]
+                options = {"border_mode": border, "interp_mode": mode, "format": "NHWC"}
+                add(f"{border}_{kind}_{mode}", image, **options)
+    add("i8", signed(x[..., :3]), border_mode="CONSTANT", format="NHWC")
+    codes = planar(x).astype(dtype.qint8(2.5))
+    outputs["codes"] = F.vision.warp_perspective(codes, matrices, (7, 9)).astype("float32")
+    for name, image, layout in (("planar", planar(x), "NCHW"), ("color", x[..., :3], "NHWC")):
+        outputs[f"indexed_{name}"] = F.vision.warp_perspective(
+            image, F.concat([matrices[:1], matrices[-1:] * 0.9]), (3, 4), [0, 0], format=layout
+        )
+    return outputs
+
+
+def preprocessing(x, matrices):
+    warped = F.vision.warp_perspective(x, matrices, (7, 9), format="NHWC")
+    in_planes = F.vision.warp_perspective(planar(x), matrices, (5, 9))
+    return {"last": planar(warped).astype("float32"), "first": in_planes.astype("float32")}
+
+
+def remaps(x, positions):
+    return {
+        f"{border}_{mode}_{kind}_{layout}": call(
+            builtin.Remap(imode=mode, border_type=border, format=layout, scalar=77.7),
+            each if layout == "NHWC" else planar(each),
+            positions,
+        )
+        for border in BORDERS
+        for mode in MODES[:2]
+        for kind, each in {**variants(x), "i8": signed(x)}.items()
+        for layout in ("NCHW", "NHWC")[: 1 + (border == "CONSTANT")]
+    }
+
+
+def colors(x):
+    outputs = {}
+    for mode in (name for name in vars(builtin.CvtColor.Mode) if "2" in name):
+        source = mode.split("2")[0]
+        image = x[..., : {"RGB": 3, "BGR": 3, "RGBA": 4}.get(source, 1) + 2 * (mode == "YUV2RGB")]
+        outputs[mode] = F.vision.cvt_color(image, mode)
+        if mode in ("RGB2GRAY", "BGR2GRAY", "GRAY2RGB", "RGB2YUV", "YUV2RGB"):
+            outputs[f"{mode}_f32"] = F.vision.cvt_color(variants(image)["f32"], mode)
+    return outputs
+
+
+def random_matrices(count):
+    spread = np.float32([[0.5, 0.5, 2], [0.5, 0.5, 2], [0.01, 0.01, 0.05]])
+    return np.float32([[1.8, 0, -3], [0, 1.8, -3], [0, 0, 1]]) + normal(count, 3, 3) * spread
+
+
+def random_positions(count):
+    """Half of them lie on a pixel or between two."""
+    positions = rng.uniform(-9, 17, (count, 6, 8, 2)).astype(np.float32)
+    positions[:, :3] = np.round(positions[:, :3] * 2) / 2
+    return positions
+
+
+def write_filters():
+    runs = [{"bytes": photo(n, h, 8, 3), "floats": normal(n, h, 8, 1)} for n, h in ((1, 6), (2, 3))]
+    model = assembling.Assembler()
+    outputs = {}
+    for kind, x in zip(runs[0], model.inputs(runs[0])):
+        windows = [(3, 5, 0, 0), (7, 9, 0, 0), (0, 0, 0.8, 0), (5, 3, 1.3, 0.6), (1, 7, 0, 2)]
+        for border, (height, width, *sigmas) in enumerate(windows):
+            outputs[f"{kind}_{border}"] = model.add(
+                "GaussianBlur", [x], border, height, width, *np.float32(sigmas)
+            )
+        for clockwise in (0, 1):
+            outputs[f"{kind}_turned_{clockwise}"] = model.add("Rotate", [x], np.uint8(clockwise))
+    save("filters.assembled", model.dumped(**outputs), runs)
+
+    # MegEngine 1.13.0 cannot read Flip.
+    model = assembling.Assembler()
+    (x,) = model.inputs({"x": normal(1, 2, 3, 1)})
+    flips = {
+        f"flip_{v}{h}": model.add("Flip", [x], np.uint8(v), np.uint8(h))
+        for v, h in ((0, 1), (1, 0), (1, 1))
+    }
+    (FOLDER / "unrecorded.flips_v2.mge").write_bytes(model.finish(**flips))
+
+
+def write_dct():
+    runs = [{"x": photo(n, 2, h, 16)} for n, h in ((1, 8), (2, 16))]
+    model = assembling.Assembler()
+    (x,) = model.inputs(runs[0])
+    mask = [
+        model.add(
+            "ImmutableTensor",
+            [],
+            tensors=[{**assembling.tensor_record("", each), 6: each.view(np.uint8)}],
+        )
+        for each in (np.int32([0, 3, 4]), np.int32([0, 9, 63, 1]))
+    ]
+    outputs = {
+        "whole": model.add("DctChannelSelect", [x], 0, 0, 4),
+        "chosen": model.add("DctChannelSelect", [x, *mask]),
+    }
+    save("dct.assembled", model.dumped(**outputs), runs)
+
+
+def main():
+    shapes = [(1, 12, 18), (2, 7, 5)]
+    write(
+        "resizes.traced",
+        resizes,
+        [{"x": photo(*shapes[0], 4)}, {"x": photo(1, 7, 5, 4)}],
+        **AS_TRACED,
+    )
+    runs = [
+        {"line": normal(1, 1, 1, n), "volume": normal(1, 2, 3, h, 4)}
+        for n, h in ((2999, 4), (9, 2))
+    ]
+    write("long_resizes.traced", long_resizes, runs, **AS_TRACED)
+    runs = [{"x": photo(*shape, 4), "matrices": random_matrices(shape[0])} for shape in shapes]
+    write("warps.traced", warps, runs, **AS_TRACED)
+    runs = [{**run, "x": run["x"][..., :3].copy()} for run in runs]
+    write("preprocessing.fused", preprocessing, runs, enable_fuse_preprocess=True)
+    runs = [{"x": photo(*shape, 2), "positions": random_positions(shape[0])} for shape in shapes]
+    write("remaps.traced", remaps, runs, **AS_TRACED)
+    write(
+        "colors.traced", colors, [{"x": photo(1, 12, 18, 4)}, {"x": photo(2, 6, 4, 4)}], **AS_TRACED
+    )
+    write_filters()
+    write_dct()
