@@ -1,5 +1,6 @@
 #include "lite/plan/placer.h"
 
+#include "dnn/ops/reshape.h"
 #include "dnn/ops/slice.h"
 
 namespace relite {
@@ -29,6 +30,7 @@ Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
     ports_.emplace(id, port);
   }
   for (const Call* call : shapes.runs) {
+    if (call->op->As<Transpose>()) NoteTransposedPort(*call->node);
     if (!in_place_concat || !call->op->As<Concat>()) continue;
     const Node& node = *call->node;
     int64_t first = 0;
@@ -37,6 +39,18 @@ Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
       first += shapes[id].shape[AxisOf(node, shapes[id].rank())];
     }
   }
+}
+
+void Placer::NoteTransposedPort(const Node& transpose) {
+  const Dims& order = transpose.op.Get<Transpose>().order;
+  const auto port = ports_.find(transpose.outputs[0]);
+  if (port == ports_.end() || order.empty()) return;
+  Placed input = outputs_[port->second];
+  Dims strides = input.operand->strides;
+  for (int axis = 0; axis < strides.size(); ++axis)
+    strides[NormalizeAxis(order[axis], strides.size())] = input.operand->strides[axis];
+  input.operand = &pool().Of(shapes_[transpose.inputs[0]], strides);
+  transposed_ports_.emplace(transpose.inputs[0], input);
 }
 
 int Placer::AddRegion(const Region& region) {
@@ -70,7 +84,11 @@ std::optional<Placed> Placer::Destination(ValueId id, const TensorType& type, co
   constexpr int kDeepestNesting = 64;
   if (const auto port = ports_.find(id); port != ports_.end()) return outputs_[port->second];
   const auto part = parts_.find(id);
-  if (part == parts_.end() || nesting_ == kDeepestNesting) return std::nullopt;
+  if (part == parts_.end()) {
+    const auto port = transposed_ports_.find(id);
+    return port != transposed_ports_.end() ? std::optional(port->second) : std::nullopt;
+  }
+  if (nesting_ == kDeepestNesting) return std::nullopt;
   const auto [concat, first] = part->second;
   ++nesting_;
   const Placed& whole = Joined(*concat, order, on_device);

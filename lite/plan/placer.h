@@ -51,6 +51,7 @@ class Placer {
     int64_t first;
   };
 
+  void NoteTransposedPort(const Node& transpose);
   std::optional<Placed> Destination(ValueId id, const TensorType& type, const Dims& order,
                                     bool on_device);
 
@@ -59,6 +60,7 @@ class Placer {
   std::vector<Region>& regions_;
   std::vector<Placed> outputs_;
   std::unordered_map<ValueId, size_t> ports_;
+  std::unordered_map<ValueId, Placed> transposed_ports_;  // Of which an output is a Transpose.
   std::unordered_map<ValueId, Part> parts_;
   std::unordered_map<const Node*, Placed> joined_;
   int nesting_ = 0;

@@ -39,6 +39,15 @@ TEST(Plan, AChannelShuffleIsOneCopy) {
   EXPECT_EQ(net.Kernels(), "Conv Copy Conv Reduce");
 }
 
+TEST(Plan, WritesAnOutputThroughATranspose) {
+  Net net;
+  const ValueId image = net.Convolve(net.Input({2, 3, 5, 6}), 3, 8, 3);
+  net.Output(net.Add(Transpose{{0, 2, 3, 1}}, {image}));
+  net.Output(net.Add(kImageMean, {net.Apply(Mode::kNegate, {image})}));
+  EXPECT_EQ(net.Kernels(), "Conv Elemwise Reduce");
+  EXPECT_EQ(net.Mismatch(), "");
+}
+
 TEST(Plan, DeliversInputsConstantsAndRepeatsAsOutputs) {
   Net net;
   const ValueId x = net.Input({3, 40});
