@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import hashlib
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from bench.contenders import MEGENGINE, RELITE, Contender
 from bench.environments import cache_directory
@@ -14,6 +14,7 @@ from bench.errors import BenchError
 from bench.machine import avx512_mask, cpu_name
 from bench.results import Series
 from bench.runtimes import Job
+from bench.tensors import Tensors
 from bench.worker import Worker, start_worker
 from bench.zoo.cases import Expectation, expectation, load_batch
 from bench.zoo.catalog import DECODER, ZooModel
@@ -54,9 +55,15 @@ def time_case(case: Case, contenders: Sequence[Contender], rounds: int) -> list[
     with contextlib.ExitStack() as stack:
         # One at a time, because a runtime may choose its kernels by timing them as it loads.
         started = [stack.enter_context(_start_checked(case, each)) for each in contenders]
-        for i in turn_order(len(started), rounds):
-            worker, series = started[i]
-            series.samples.append(statistics.median(worker.take_turn(TURN_SECONDS)) / steps)
+        return take_turns(started, rounds, steps)
+
+
+def take_turns(
+    started: Sequence[tuple[Worker, Series]], rounds: int, steps: int = 1
+) -> list[Series]:
+    for i in turn_order(len(started), rounds):
+        worker, series = started[i]
+        series.samples.append(statistics.median(worker.take_turn(TURN_SECONDS)) / steps)
     return [series for _, series in started]
 
 
@@ -75,11 +82,9 @@ def time_starts(
     return list(times.values()), list(memory.values())
 
 
-@contextlib.contextmanager
 def _start_checked(
     case: Case, contender: Contender, start_only: bool = False
-) -> Iterator[tuple[Worker, Series]]:
-    """Wrong outputs from Relite are an error. A peer's are only noted, so that it still counts."""
+) -> contextlib.AbstractContextManager[tuple[Worker, Series]]:
     model = case.model
     inputs = load_batch(model.inputs, case.batch)
     mask = avx512_mask() if case.avx2 else None
@@ -98,12 +103,26 @@ def _start_checked(
     expected = expectation(model, case.batch)
     if start_only and job.new_tokens:
         expected = Expectation({"tokens": expected.outputs["tokens"][:1]})
-    with start_worker(contender, job, inputs, AVX2_VARIABLES if case.avx2 else {}) as worker:
+    variables = AVX2_VARIABLES if case.avx2 else {}
+    return start_checked(model.name, contender, job, inputs, expected, variables)
+
+
+@contextlib.contextmanager
+def start_checked(
+    name: str,
+    contender: Contender,
+    job: Job,
+    inputs: Tensors,
+    expected: Expectation,
+    variables: Mapping[str, str],
+) -> Iterator[tuple[Worker, Series]]:
+    """Wrong outputs from Relite are an error. A peer's are only noted, so that it still counts."""
+    with start_worker(contender, job, inputs, variables) as worker:
         error = expected.error(worker.outputs)
         accurate = error <= expected.limit
         if contender.runtime == RELITE and not accurate:
             raise BenchError(
-                f"{contender.label} is off by {error:.2g} on {model.name}; "
+                f"{contender.label} is off by {error:.2g} on {name}; "
                 f"the limit is {expected.limit:.2g}"
             )
         yield (

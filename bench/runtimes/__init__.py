@@ -23,6 +23,7 @@ class Job:
     new_tokens: int = 0  # If not 0, a run decodes this many tokens.
     start_only: bool = False  # Only the load and the first run count.
     tuning_cache: str | None = None  # For a runtime that chooses kernels by timing them.
+    single_operator: bool = False  # Outputs are reused, and no kernels are profiled.
     avx512_mask: str | None = None  # The library that hides AVX-512, if it is to be hidden.
 
 

@@ -28,7 +28,8 @@ def load(job: Job, inputs: Tensors) -> Session:
     if job.threads > 1:
         network.threads_number = job.threads
     network.load(job.file)
-    if not job.start_only:
+    # Some operators have only a reference kernel, which this policy would forbid.
+    if not job.start_only and not job.single_operator:
         strategy = lite.LiteAlgoSelectStrategy
         network.set_network_algo_policy(strategy.LITE_ALGO_PROFILE | strategy.LITE_ALGO_OPTIMIZED)
 

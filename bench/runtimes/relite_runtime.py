@@ -16,7 +16,9 @@ def load(job: Job, inputs: Tensors) -> Session:
     model = relite.Model(job.file, device="cpu", threads=job.threads)
 
     def bind(inputs: Tensors) -> Bound:
-        infer = functools.partial(model.run, inputs)
+        # Fresh pages for its output can cost more than one operator, and MegEngine Lite takes none.
+        out = model.run(inputs) if job.single_operator else None
+        infer = functools.partial(model.run, inputs, out=out)
         return Bound(infer, outputs=infer)
 
     return Session(model.run, bind)
