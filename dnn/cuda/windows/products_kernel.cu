@@ -1,6 +1,7 @@
 #include "dnn/cuda/kernels/instantiate.h"
 #include "dnn/cuda/windows/conv_kernel.h"
 #include "dnn/cuda/windows/local_share_kernel.h"
+#include "dnn/cuda/windows/sample_kernel.h"
 
 namespace relite::cuda {
 
@@ -21,5 +22,11 @@ template int Enqueue(const DirectProducts<LocalShareFilterGradient<Half>>&, cons
 template int Enqueue(const TiledProducts<LocalShareFilterGradient<float>>&, const Grid&, void*);
 template int Enqueue(const TiledProducts<LocalShareFilterGradient<Half>>&, const Grid&, void*);
 template int Enqueue(const PropagateMask&, const Grid&, void*);
+template int Enqueue(const AlignRegions<float>&, const Grid&, void*);
+template int Enqueue(const AlignRegions<Half>&, const Grid&, void*);
+template int Enqueue(const DeformPatches<float>&, const Grid&, void*);
+template int Enqueue(const DeformPatches<Half>&, const Grid&, void*);
+template int Enqueue(const Correlate<float>&, const Grid&, void*);
+template int Enqueue(const Correlate<Half>&, const Grid&, void*);
 
 }  // namespace relite::cuda

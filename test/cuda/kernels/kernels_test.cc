@@ -8,9 +8,11 @@
 #include "dnn/ops/conv.h"
 #include "dnn/ops/elemwise.h"
 #include "dnn/ops/generate.h"
+#include "dnn/ops/recurrent.h"
 #include "dnn/ops/slice.h"
 #include "test/cuda/harness.h"
 #include "test/cuda/kernels/cases.h"
+#include "test/dnn/families.h"
 #include "test/support/compare.h"
 #include "test/support/random.h"
 
@@ -135,6 +137,28 @@ TEST(Gather, ReportsAnIndexOutOfRange) {
               std::string::npos);
   }
   EXPECT_EQ(ErrorOf(Gather{}, x, Tensor::FromInts({4, -5})), "");
+}
+
+TEST(TopK, MatchesTheReference) {
+  const std::vector<Case> cases = Awaiting({"merged_ranks"}, TopKCases());
+  ExpectMatch(Thinned(cases, 3));
+  ExpectMatch(InHalf(Thinned(cases, 7)));
+}
+
+TEST(KeepBoxes, MatchesTheReference) {
+  ExpectMatchInBothTypes(Awaiting({"block_per_list"}, Thinned(KeepBoxesCases(), 3)));
+}
+
+TEST(Recurrent, MatchesTheReference) {
+  std::vector<Case> cases = Thinned(RecurrentCases(), 5);
+  for (const auto kind : {GateFunction::Kind::kElu, GateFunction::Kind::kSoftplus}) {
+    cases.push_back({"functions that the CPU's table lacks",
+                     Recurrent{.candidate = {kind, 0.4f}},
+                     {{Random(3).Floats({2, 2, 5})}, {Random(4).Floats({5, 5})}}});
+  }
+  cases = Awaiting({"teams"}, cases);
+  ExpectMatch(cases);
+  ExpectMatch(InHalf(Thinned(cases, 5)));
 }
 
 TEST(Cast, MatchesTheReference) { ExpectMatch(CastCases()); }

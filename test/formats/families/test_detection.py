@@ -1,10 +1,12 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 import relite
 from relite import ops
 
+FIXTURES = Path(__file__).parents[1] / "mge"
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((2, 4, 6, 7), np.float32)
 TIED = np.trunc(RNG.standard_normal((3, 5000), np.float32) * 50)
@@ -127,3 +129,23 @@ ROIS = np.zeros((1, 5), np.float32)
 def test_bad_input_is_named(name, inputs, attributes, message):
     with pytest.raises(relite.Error, match=message):
         ops.run(name, *inputs, **attributes)
+
+
+@pytest.mark.usefixtures("cuda")
+@pytest.mark.parametrize("stem", ["regions", "deformations", "sorting", "retinanet"])
+def test_models_match_on_cuda(stem, recorded, assert_close):
+    model = relite.Model(FIXTURES / f"{stem}.traced_v2.mge", device="cuda")
+    for inputs, expected, _ in recorded(f"{stem}.traced")[: 1 if stem == "retinanet" else None]:
+        for name, actual in model.run(inputs).items():
+            assert_close(actual, expected[name], name)
+
+
+@pytest.mark.usefixtures("cuda")
+def test_cuda_reports_a_bad_image_or_length():
+    steps, weights = X[0, ..., :1].copy(), np.ones((1, 1), np.float32)
+    for name, inputs in {
+        "RoiAlign": [X, np.float32([[2, 0, 0, 3, 3]])],
+        "Recurrent": [steps, weights, np.int32([0, 1, 2, 3, 4, 5])],
+    }.items():
+        with pytest.raises(relite.Error, match="out of range"):
+            ops.run(name, *inputs, device="cuda")
