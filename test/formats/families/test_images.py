@@ -5,6 +5,7 @@ import pytest
 import relite
 from relite import ops
 
+FIXTURES = Path(__file__).parents[1] / "mge"
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((2, 3, 6, 8), np.float32)
 BYTES = RNG.integers(0, 256, X.shape, np.uint8)
@@ -101,6 +102,15 @@ def test_warp_perspective(check):
     )
 
 
+def test_a_warp_reads_several_sources(assert_close):
+    matrices = np.float32(np.eye(3) + RNG.uniform(0, 0.2, (2, 3, 3)))
+    a, b = np.split(X.transpose(0, 2, 3, 1), 2)
+    model = relite.Model(FIXTURES / "unrecorded.sources_v2.mge")
+    outputs = model.run({"a": a, "b": b, "matrices": matrices})
+    for name, x in {"in_order": X, "indexed": X[::-1]}.items():
+        assert_close(outputs[name], sampled(x, projected(matrices), "wrap").transpose(0, 2, 3, 1))
+
+
 @pytest.mark.parametrize("algorithm", ["naive", "pixel_runs"])
 @pytest.mark.parametrize("index", [-1, 2])
 def test_a_batch_index_out_of_range_is_an_error(algorithm, index):
@@ -159,7 +169,7 @@ def test_gaussian_blur(check):
 def test_flip(check):
     bounds = np.int64([[-1, -1], [-99, -99], [2, 3], [-1, -1]])
     check(X[..., ::-1, ::-1], "Slice", X, *bounds)
-    flips = relite.Model(Path(__file__).parents[1] / "mge/unrecorded.flips_v2.mge").run({"x": X})
+    flips = relite.Model(FIXTURES / "unrecorded.flips_v2.mge").run({"x": X})
     for name, axes in {"flip_01": 2, "flip_10": 1, "flip_11": (1, 2)}.items():
         np.testing.assert_array_equal(flips[name], np.flip(X, axes))
 

@@ -17,6 +17,7 @@ assembling.OPERATORS.update(
     GaussianBlur=(0x668236CA0A3C6FD6, 39),
     ImmutableTensor=(0x71FEF6BC913AC154, 0),
     Rotate=(0x77FAD409B62B8C76, 35),
+    WarpPerspective=(0x6B878608EFA4C57D, 13),
 )
 assembling.DTYPES["uint8"] = 1
 
@@ -120,6 +121,22 @@ def preprocessing(x, matrices):
     return {"last": planar(warped).astype("float32"), "first": in_planes.astype("float32")}
 
 
+def packed(x, matrices, positions):
+    """x is (N, 2, H, W, 4)."""
+    floats, codes = variants(x)["f32"], signed(x).astype(dtype.qint8(0.5))
+    in_rows = floats.transpose(0, 2, 1, 3, 4)
+    warp = builtin.WarpPerspective(format="NCHW4", bmode="CONSTANT", border_val=-9)
+    return {
+        "resize_NCHW4": call(builtin.Resize(format="NCHW4"), codes, size(5, 7)),
+        "resize_NCHW44": call(builtin.Resize(format="NCHW44"), floats, size(5, 7)),
+        "resize_NHWCD4": call(builtin.Resize(format="NHWCD4"), in_rows, size(5, 7)),
+        "perspective_NCHW4": call(warp, codes, matrices, size(5, 7)),
+        "perspective_NHWCD4": F.vision.warp_perspective(in_rows, matrices, (5, 7), format="NHWCD4"),
+        "affine_NHWCD4": F.vision.warp_affine(in_rows, matrices[:, :2], (5, 7), format="NHWCD4"),
+        "remap_NHWCD4": call(builtin.Remap(format="NHWCD4"), in_rows, positions),
+    }
+
+
 def remaps(x, positions):
     return {
         f"{border}_{mode}_{kind}_{layout}": call(
@@ -181,18 +198,41 @@ def write_filters():
     (FOLDER / "unrecorded.flips_v2.mge").write_bytes(model.finish(**flips))
 
 
+def constant(model, values):
+    array = np.int32(values)
+    record = {**assembling.tensor_record("", array), 6: array.view(np.uint8)}
+    return model.add("ImmutableTensor", [], tensors=[record])
+
+
+def write_rare_warps():
+    linear, wrap, nhwc = 1, 3, 1
+    runs = [{"x": photo(n, 3, 2 * n + 2, 3), "matrices": random_matrices(n)} for n in (1, 2)]
+    model = assembling.Assembler()
+    inputs = [*model.inputs(runs[0]), constant(model, [4, 5])]
+    outputs = {}
+    for name, layout in {"NHWC_NCHW4_IC_SMALL": 13, "NCHW_NCHW4_IC_SMALL": 14}.items():
+        outputs[name] = model.add("WarpPerspective", inputs, linear, wrap, layout)
+        # The output's type: QuantizedS8 with a scale of 1.
+        model.operators[-1][10] = {0: np.int8(13), 1: np.uint8(1), 2: {0: np.float32(1)}}
+    save("warped_codes.assembled", model.dumped(**outputs), runs)
+
+    # MegEngine 1.13.0 reads only one source.
+    model = assembling.Assembler()
+    image = normal(1, 6, 8, 3)
+    inputs = model.inputs({"a": image, "b": image, "matrices": random_matrices(2)})
+    sides, indices = constant(model, [5, 7]), constant(model, [1, 0])
+    file = model.finish(
+        in_order=model.add("WarpPerspective", [*inputs, sides], linear, wrap, nhwc),
+        indexed=model.add("WarpPerspective", [*inputs, indices, sides], linear, wrap, nhwc),
+    )
+    (FOLDER / "unrecorded.sources_v2.mge").write_bytes(file)
+
+
 def write_dct():
     runs = [{"x": photo(n, 2, h, 16)} for n, h in ((1, 8), (2, 16))]
     model = assembling.Assembler()
     (x,) = model.inputs(runs[0])
-    mask = [
-        model.add(
-            "ImmutableTensor",
-            [],
-            tensors=[{**assembling.tensor_record("", each), 6: each.view(np.uint8)}],
-        )
-        for each in (np.int32([0, 3, 4]), np.int32([0, 9, 63, 1]))
-    ]
+    mask = [constant(model, [0, 3, 4]), constant(model, [0, 9, 63, 1])]
     outputs = {
         "whole": model.add("DctChannelSelect", [x], 0, 0, 4),
         "chosen": model.add("DctChannelSelect", [x, *mask]),
@@ -216,7 +256,7 @@ def main():
     runs = [{"x": photo(*shape, 4), "matrices": random_matrices(shape[0])} for shape in shapes]
     write("warps.traced", warps, runs, **AS_TRACED)
     runs = [{**run, "x": run["x"][..., :3].copy()} for run in runs]
-    write("preprocessing.fused", preprocessing, runs, enable_fuse_preprocess=True)
+    write("warped_input.fused", preprocessing, runs, enable_fuse_preprocess=True)
     runs = [{"x": photo(*shape, 2), "positions": random_positions(shape[0])} for shape in shapes]
     write("remaps.traced", remaps, runs, **AS_TRACED)
     write(
@@ -224,3 +264,13 @@ def main():
     )
     write_filters()
     write_dct()
+    runs = [
+        {
+            "x": photo(n, 2, h, w, 4),
+            "matrices": random_matrices(n),
+            "positions": random_positions(n),
+        }
+        for n, h, w in shapes
+    ]
+    write("packed_images.traced", packed, runs, **AS_TRACED)
+    write_rare_warps()
