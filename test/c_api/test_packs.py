@@ -121,7 +121,10 @@ class Lite:
 
 @pytest.fixture(scope="module")
 def lite(dist):
-    return Lite(dist / "lib" / "liblite_shared.so")
+    library = Lite(dist / "lib" / "liblite_shared.so")
+    yield library
+    # Loading it has silenced the warnings of the runtime, which later tests share.
+    library.call("set_log_level", 2)
 
 
 def fixture(cipher):

@@ -96,16 +96,17 @@ TEST_F(Selector, FollowsCostAttributesAndTheWorkspaceLimit) {
   EXPECT_EQ(Choice({}), "winograd_f43");
   EXPECT_EQ(Choice({.forbidden = kAmplifiesRounding}), "implicit_gemm");
   EXPECT_EQ(Choice({.required = kNaive}), "naive");
-  EXPECT_EQ(Choice({.workspace_limit = 0}), "naive");
+  EXPECT_EQ(Choice({.workspace_limit = 0}), "tap_by_tap");
   EXPECT_EQ(Choice({.forced = "winograd_f23"}), "winograd_f23");
 }
 
 TEST_F(Selector, SaysWhyEachAlgorithmIsOut) {
+  inputs_[1].value = {};  // It then has to be packed into the workspace.
   const std::string message =
       ErrorOf([&] { Choice({.forbidden = kNaive | kAmplifiesRounding, .workspace_limit = 10}); });
   for (const char* part :
        {"Conv(float32[1, 64, 56, 56], float32[64, 64, 3, 3])", "gemm_1x1 takes only 1x1 filters",
-        "implicit_gemm needs 861184 bytes of workspace, over the limit of 10",
+        "implicit_gemm needs 1008640 bytes of workspace, over the limit of 10",
         "naive has a forbidden attribute: naive",
         "winograd_f43 has a forbidden attribute: amplifies_rounding"}) {
     EXPECT_TRUE(message.find(part) != std::string::npos) << part << " is not in: " << message;
