@@ -5,7 +5,6 @@
 #include <limits>
 #include <thread>
 
-#include "dnn/core/fork_guard.h"
 #include "dnn/naive/copy.h"
 #include "dnn/naive/reference.h"
 
@@ -30,21 +29,19 @@ void RunAssert(const Call& call) {
 }
 
 void RunReadState(const Call& call) {
-  SharedState& state = *call.op.Get<ReadState>().state;
-  const ForkSafeLock lock(state.mutex);
-  if (!state.value) return PassOn(call);
+  const States* states = StateScope::Current();
+  const StateKey* key = call.op.Get<ReadState>().key.get();
+  if (states == nullptr || !states->contains(key)) return PassOn(call);
+  const Tensor& state = states->at(key);
   const Operand& y = call.outputs[0];
-  Require(state.value.type() == y.type(), "the state is ", state.value.type(), ", not ", y.type());
-  CopyStrided(y, state.value.data(), RowMajorStrides(y.shape), call.args.output<std::byte>(),
-              y.strides);
+  Require(state.type() == y.type(), "the state is ", state.type(), ", not ", y.type());
+  CopyStrided(y, state.data(), RowMajorStrides(y.shape), call.args.output<std::byte>(), y.strides);
 }
 
 void RunWriteState(const Call& call) {
   PassOn(call);
-  const Tensor value = RowMajorCopy(call);
-  SharedState& state = *call.op.Get<WriteState>().state;
-  const ForkSafeLock lock(state.mutex);
-  state.value = value;
+  if (States* states = StateScope::Current())
+    (*states)[call.op.Get<WriteState>().key.get()] = RowMajorCopy(call);
 }
 
 void RunAddUpdate(const Call& call) {

@@ -1,6 +1,7 @@
 #include "dnn/ops/bookkeeping.h"
 
 #include <cmath>
+#include <utility>
 
 #include "dnn/ops/checks.h"
 
@@ -9,7 +10,15 @@ namespace {
 
 const RegisterOps<AddUpdate, Checksum, CheckNonFinite, MaxDifference, PackTensors, Sleep> kOps;
 
+thread_local States* current_states = nullptr;
+
 }  // namespace
+
+StateScope::StateScope(States& states) : outer_(std::exchange(current_states, &states)) {}
+
+StateScope::~StateScope() { current_states = outer_; }
+
+States* StateScope::Current() { return current_states; }
 
 TensorType Assert::Infer(Operands inputs) const {
   Require(inputs[1].dtype == DType::kBool && MayEqual(inputs[1].count(), 1),

@@ -1,8 +1,8 @@
 // Operators that look after a computation: checks, stored state and packs of parameters.
 #pragma once
 
+#include <map>
 #include <memory>
-#include <mutex>
 
 #include "dnn/core/op.h"
 
@@ -19,10 +19,24 @@ struct Assert {
   TensorType Infer(Operands inputs) const;
 };
 
-// A tensor that outlasts a run. Every context of a model sees the same one.
-struct SharedState {
-  std::mutex mutex;
-  Tensor value;  // None until it is written.
+// Names, by its address, a tensor that outlasts a run.
+struct StateKey {};
+
+// One caller's tensors of that kind, from the time that each is first written.
+using States = std::map<const StateKey*, Tensor>;
+
+// While it lives, this thread's ReadState and WriteState use `states`. Outside one, as when
+// algorithms are timed ahead of a run, they only pass their input on.
+class StateScope {
+ public:
+  explicit StateScope(States& states);
+  StateScope(const StateScope&) = delete;
+  ~StateScope();
+
+  static States* Current();
+
+ private:
+  States* outer_;
 };
 
 // The state, or the input while there is none.
@@ -31,7 +45,7 @@ struct ReadState {
   static constexpr Arity kInputs = {1, 1};
   static constexpr bool kIsOpaque = true;
 
-  std::shared_ptr<SharedState> state;
+  std::shared_ptr<const StateKey> key;
 
   TensorType Infer(Operands inputs) const { return inputs[0]; }
 };

@@ -136,6 +136,7 @@ void Context::Run() {
     own_pool_->Start(around_.handle.threads);
     std::exchange(affinity_, nullptr)(0);
   }
+  const StateScope scope(states_);
   pipeline_->Run(inputs_.tensors(), on_callers_stream_);
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "dnn/ops/bookkeeping.h"
 #include "lite/runtime/pipeline.h"
 
 namespace relite {
@@ -63,6 +64,7 @@ class Context {
   std::unique_ptr<ThreadPool> own_pool_;
   Surroundings around_;
   Inputs inputs_;
+  States states_;
   std::unique_ptr<Pipeline> pipeline_;
   std::vector<CpuNode> cpu_nodes_;
   bool on_callers_stream_ = false;

@@ -15,7 +15,7 @@ Outputs ImportTensors(Source& op) {
   }
   for (size_t i = 0; i < std::min<size_t>(outputs.size(), op.stored().output_count); ++i) {
     if (!op.output(i).is_updated) continue;
-    outputs[i] = op.Add(ReadState{std::make_shared<SharedState>()}, {outputs[i]});
+    outputs[i] = op.Add(ReadState{std::make_shared<StateKey>()}, {outputs[i]});
   }
   return outputs;
 }
@@ -29,11 +29,11 @@ float FactorOf(Source& op, const fb::Scalar* scalar) {
 }
 
 // Null unless the value is a weight, as it is before or after an update.
-std::shared_ptr<SharedState> StateOf(Source& op, ValueId value) {
+std::shared_ptr<const StateKey> StateOf(Source& op, ValueId value) {
   const Node* producer = ProducerOf(op.graph(), value);
   if (producer == nullptr) return nullptr;
-  if (const auto* read = producer->op.As<ReadState>()) return read->state;
-  if (const auto* written = producer->op.As<WriteState>()) return written->state;
+  if (const auto* read = producer->op.As<ReadState>()) return read->key;
+  if (const auto* written = producer->op.As<WriteState>()) return written->key;
   return nullptr;
 }
 
