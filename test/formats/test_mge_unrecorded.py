@@ -54,6 +54,16 @@ def test_a_failed_assertion_is_an_error(load, recorded):
             load("others.assembled_v2").run({**inputs, "error": np.float32([error])})
 
 
+def test_each_context_has_its_own_state(load, recorded, assert_close):
+    model, runs = load("state.assembled_v2"), recorded("state.assembled")
+    for _ in range(2):
+        for inputs, expected, _ in runs:
+            for name, actual in model.run(inputs).items():
+                assert_close(actual, expected[name], name)
+        # As a run on another thread would, this keeps the used context from the next runs.
+        model._contexts.take(None)
+
+
 def test_a_branch_that_is_not_taken(load, assert_close):
     model, x = load("unrecorded.branches_v2"), np.float32([[1, 2, 3]])
     assert_close(model.run({"x": x, "k": np.int32([0])})["sine"], np.sin(x))
@@ -102,6 +112,30 @@ def test_operators_newer_than_the_judge(load, assert_close):
     for draws in (y["replacing"], y["distinct"][:, 0]):
         assert draws.dtype == np.int32
         assert_mean(draws == 1, 0.625, 0.625 * 0.375)
+
+
+def attention_inputs(queries, keys):
+    rng = np.random.default_rng(0)
+    return {
+        "x": rng.standard_normal((20, queries, 8), np.float32),
+        "memory": rng.standard_normal((20, keys, 6), np.float32),
+        "mask": np.triu(np.full((queries, keys), -np.inf, np.float32), 1),
+    }
+
+
+@pytest.mark.parametrize("steps", [(5, 4), (3, 7), (1, 1)])
+def test_causal_attention_without_a_mask(load, assert_close, steps):
+    y = load("unrecorded.attention_v2").run(attention_inputs(*steps))
+    assert_close(y["causal"], y["masked"])
+
+
+def test_attention_drops_only_in_training(load, assert_close):
+    y = load("unrecorded.attention_v2").run(attention_inputs(9, 7))
+    for name, kept in (("y", 0.5), ("weights", 0.25)):
+        dropped = y[f"dropped_{name}"]
+        assert y[name].all()
+        assert_mean(dropped != 0, kept, kept * (1 - kept))
+        assert_close(dropped, np.where(dropped != 0, y[name] / kept, 0))
 
 
 def test_cross_product(load, assert_close):

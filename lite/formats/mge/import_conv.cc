@@ -171,13 +171,16 @@ Outputs ImportConvolution(Source& op) {
 }
 
 // In NDHWC, the filter too has its input channels last.
-Outputs ImportVolumeConvolution(Source& op) {
-  Geometry geometry = GeometryOf(op.Params<fb::Convolution3D>());
-  if (geometry.format == fb::Format::NCHW) return ImportConvolution<fb::Convolution3D>(op);
+Filter VolumeFilter(Source& op, ValueId stored, Geometry geometry) {
   geometry.format = fb::Format::NCHW;
-  const ValueId stored =
-      Rearrange(op, op.Input(1), geometry.grouped ? "GOdhwI" : "OdhwI", "GOIdhw");
-  const Filter filter = PlainFilter(op, stored, geometry);
+  return PlainFilter(op, Rearrange(op, stored, geometry.grouped ? "GOdhwI" : "OdhwI", "GOIdhw"),
+                     geometry);
+}
+
+Outputs ImportVolumeConvolution(Source& op) {
+  const Geometry geometry = GeometryOf(op.Params<fb::Convolution3D>());
+  if (geometry.format == fb::Format::NCHW) return ImportConvolution<fb::Convolution3D>(op);
+  const Filter filter = VolumeFilter(op, op.Input(1), geometry);
   const ValueId x = Rearrange(op, op.Input(0), "ndhwc", "ncdhw");
   const ValueId y = op.Add(Conv{geometry.window, filter.groups}, {x, filter.value});
   return {Rearrange(op, y, "ncdhw", "ndhwc")};
@@ -256,7 +259,6 @@ Outputs ImportBackwardFilter(Source& op) {
 template <typename Params>
 Outputs ImportBackwardData(Source& op) {
   const Geometry geometry = GeometryOf(op.Params<Params>());
-  if (geometry.spatial_rank() == 3) NeedPlainLayout(geometry.format);
   const Filter filter = PlainFilter(op, op.Input(0), geometry);
   const Packing packing = InputPacking(geometry.format);
   std::vector<ValueId> inputs = {ImageInput(op, 1, packing), filter.value};
@@ -268,6 +270,16 @@ Outputs ImportBackwardData(Source& op) {
   const ValueId y = IsFloat(op.dtype(filter.value)) ? op.Add(transposed, inputs)
                                                     : SpreadIntegers(op, transposed, inputs);
   return {PackedOutput(op, y, OutputPacking(geometry.format))};
+}
+
+Outputs ImportVolumeBackwardData(Source& op) {
+  const Geometry geometry = GeometryOf(op.Params<fb::Convolution3D>());
+  if (geometry.format == fb::Format::NCHW) return ImportBackwardData<fb::Convolution3D>(op);
+  const Filter filter = VolumeFilter(op, op.Input(0), geometry);
+  std::vector<ValueId> inputs = {Rearrange(op, op.Input(1), "ndhwc", "ncdhw"), filter.value};
+  if (op.has_input(2)) inputs.insert(inputs.end(), {kNoValue, op.Add(Shape{1, 4}, {op.Input(2)})});
+  const ValueId y = op.Add(ConvTranspose{geometry.window, filter.groups}, inputs);
+  return {Rearrange(op, y, "ncdhw", "ndhwc")};
 }
 
 Outputs ImportLocalShare(Source& op) {
@@ -335,7 +347,7 @@ const Importers kFamily = {
     {"ConvBiasForward", ImportConvBias},
     {"Convolution", ImportConvolution<fb::Convolution>},
     {"Convolution3D", ImportVolumeConvolution},
-    {"Convolution3DBackwardData", ImportBackwardData<fb::Convolution3D>},
+    {"Convolution3DBackwardData", ImportVolumeBackwardData},
     {"ConvolutionBackwardData", ImportBackwardData<fb::Convolution>},
     {"ConvolutionBackwardFilter", ImportBackwardFilter},
     {"GroupLocal", ImportLocal},

@@ -1,4 +1,7 @@
 // Recurrent cells and layers, and attention. Their last outputs are scratch space for training.
+#include <limits>
+
+#include "dnn/ops/generate.h"
 #include "dnn/ops/matmul.h"
 #include "dnn/ops/recurrent_layers.h"
 #include "dnn/ops/reduce.h"
@@ -53,10 +56,9 @@ Outputs ImportRnn(Source& op) {
                    {op.Input(0), op.Input(2), op.Input(1)});
 }
 
+// MegEngine stores `proj_size`, but has neither weights nor a kernel for a projection.
 Outputs ImportLstm(Source& op) {
-  const auto& params = op.Params<fb::Lstm>();
-  if (params.projection_size() != 0) Unsupported("a projection of the hidden state");
-  return AddLayers(op, params, CellKind::kLstm,
+  return AddLayers(op, op.Params<fb::Lstm>(), CellKind::kLstm,
                    {op.Input(0), op.Input(3), op.Input(1), op.Input(2)});
 }
 
@@ -121,6 +123,18 @@ ValueId MaskByHead(Source& op, ValueId mask, int64_t heads) {
   return op.Add(Reshape{}, {mask, shape});
 }
 
+// Hides from each query the keys after its own step.
+ValueId CausalMask(Source& op) {
+  const auto steps_of = [&](size_t input) {
+    const ValueId count = op.ReshapeTo({}, op.Add(Shape{1, 2}, {op.Input(input)}));
+    return op.Add(Range{}, {op.ScalarLike(count, 0), count, op.ScalarLike(count, 1)});
+  };
+  const ValueId is_later =
+      op.Apply(Mode::kLess, {op.Add(Unsqueeze{.axes = {1}}, {steps_of(0)}), steps_of(1)});
+  const ValueId hidden = op.ScalarLike(op.Input(0), -std::numeric_limits<double>::infinity());
+  return op.Apply(Mode::kSelect, {is_later, hidden, op.ScalarLike(hidden, 0)});
+}
+
 void NeedPlainAttention(Source& op, const fb::MultiHeadAttn& p) {
   constexpr uint32_t kOtherSlots = 101203;
   if (op.writer_version() == kOtherSlots) Unsupported("the parameters of MegEngine 1.12.3");
@@ -128,14 +142,10 @@ void NeedPlainAttention(Source& op, const fb::MultiHeadAttn& p) {
   if (p.add_zero_attention()) Unsupported("add_zero_attn");
   if (p.residual()) Unsupported("reslink");
   if (p.input_order() != 0) Unsupported("input_order ", p.input_order());
-  if (p.training() && (p.attention_dropout() != 0 || p.output_dropout() != 0))
-    Unsupported("dropout in training mode");
   if (p.mask() == fb::AttentionMask::CUDNN_STYLE_MASK ||
       p.mask() > fb::AttentionMask::USER_DEFINED_MASK) {
     UnsupportedChoice("mask", p.mask(), fb::EnumNameAttentionMask);
   }
-  if (p.mask() != fb::AttentionMask::NO_MASK && !op.has_input(4))
-    Unsupported("a causal mask without a tensor");
   Require(p.heads() > 0, "it has no heads");
 }
 
@@ -146,19 +156,25 @@ Outputs ImportMultiHeadAttn(Source& op) {
   const int64_t heads = params.heads();
   const std::array<Projection, 4> projections = ProjectionsOf(op, params);
   const auto heads_of = [&](size_t i) { return Heads(op, op.Input(i), projections[i], heads); };
+  const auto dropped = [&](ValueId x, float probability) {
+    return params.training() && probability != 0 ? op.Add(Dropout{probability}, {x}) : x;
+  };
 
   ValueId scores = op.Add(MatMul{.transpose_b = true}, {heads_of(0), heads_of(1)});
   scores = op.Apply(Mode::kMul, {scores, op.ScalarLike(scores, params.scale())});
-  if (params.mask() != fb::AttentionMask::NO_MASK)
+  if (params.mask() == fb::AttentionMask::DEFAULT_MASK && !op.has_input(4)) {
+    scores = op.Apply(Mode::kAdd, {scores, CausalMask(op)});
+  } else if (params.mask() != fb::AttentionMask::NO_MASK) {
     scores = op.Apply(Mode::kAdd, {scores, MaskByHead(op, op.Input(4), heads)});
-  const ValueId weights = op.Add(Softmax{}, {scores});
+  }
+  const ValueId weights = dropped(op.Add(Softmax{}, {scores}), params.attention_dropout());
   const ValueId mixed = op.Add(Transpose{{0, 2, 1, 3}}, {op.Add(MatMul{}, {weights, heads_of(2)})});
   const ValueId joined =
       op.Add(Reshape{.zero_copies = true}, {mixed, op.IntVector({0, 0, projections[3].inputs})});
   const ValueId flat_heads =
       op.Add(Concat{}, {op.IntVector({-1}), op.Add(Shape{.begin = 2}, {weights})});
-  return {projections[3].Apply(op, joined), op.Add(Reshape{}, {weights, flat_heads}), kNoValue,
-          kNoValue};
+  return {dropped(projections[3].Apply(op, joined), params.output_dropout()),
+          op.Add(Reshape{}, {weights, flat_heads}), kNoValue, kNoValue};
 }
 
 const Importers kFamily = {

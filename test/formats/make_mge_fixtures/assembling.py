@@ -18,6 +18,7 @@ OPERATORS = {
     "CondExecPred": (0xE79AAE23FBCF6D9B, 59),
     "CondExecPredLogical": (0xF80795BEB4B10C1F, 60),
     "CondTake": (0xB0789D5D2BC9397E, 25),
+    "Convolution3DBackwardData": (0xB79EE11E62876D2E, 41),
     "Cross": (0x6E28080DBD50CB15, 97),
     "CustomOpNode": (0x6C3DD28771E62911, 0),
     "Elemwise": (0xD6C488C11172EC08, 17),
@@ -30,6 +31,7 @@ OPERATORS = {
     "Local": (0x21D8161FD4161D21, 3),
     "MarkDynamicVar": (0xC638A2F7427D8899, 1),
     "MarkNoBroadcastElemwise": (0xE1B3A2D819028528, 1),
+    "MultiHeadAttn": (0xD2876E608EA5D211, 95),
     "MultinomialRNG": (0xEE7B8B6CFA9423A9, 99),
     "NonZero": (0xD097B700855B531A, 1),
     "PersistentOutputStorage": (0x2AB01F06FB8C4622, 52),
@@ -40,6 +42,7 @@ OPERATORS = {
     "Where": (0xA831FB87A248E1E8, 1),
 }
 DTYPES = {"float32": 0, "int32": 4, "bool": 18}
+EXECUTION_POLICY = 55  # The tag of the second table that convolutions have.
 DEVICE = {0: "xpux"}
 
 
@@ -98,10 +101,13 @@ class Assembler:
         numbers = list(range(self.variables, self.variables + outputs))
         self.variables += outputs
         table = {0: name, 1: np.uint64(hashed), 7: np.uint32(inputs), 8: np.uint32(numbers)}
+        table[12] = np.uint32(1)
         if tag:
             fields = (np.uint32(each) if isinstance(each, int) else each for each in params)
             table.update({3: np.uint8(tag), 4: dict(enumerate(fields))})
-        self.operators.append({**table, 9: [DEVICE], 11: list(tensors), 12: np.uint32(1)})
+        if name.startswith("Convolution"):
+            table.update({5: np.uint8([EXECUTION_POLICY]), 6: [{}], 12: np.uint32(2)})
+        self.operators.append({**table, 9: [DEVICE], 11: list(tensors)})
         return numbers[0] if outputs == 1 else numbers
 
     def inputs(self, arrays):

@@ -115,6 +115,22 @@ def write_old_windows():
         (FOLDER / f"{stem}_v2.mge").write_bytes(model.finish(y=y))
 
 
+def write_volume_back():
+    """MegEngine runs this in NDHWC only when it is given the result's shape."""
+    runs = [
+        {"x": normal(n, 2, h, 3, 4), "like": normal(n, 5, h, 4, 6)} for n, h in ((1, 3), (2, 2))
+    ]
+    model = Assembler()
+    x, like = model.inputs(runs[0])
+    window, channels_last = (0, 1, 0, 2, 1, 1, 1, 1, 1), 1
+    outputs = {}
+    for grouped, shape in enumerate([(4, 2, 3, 2, 6), (2, 2, 2, 3, 2, 3)]):
+        inputs = [model.weight(normal(*shape)), x, like]
+        params = (grouped, *window, grouped, 0, channels_last)
+        outputs[f"y{grouped}"] = model.add("Convolution3DBackwardData", inputs, *params)
+    save("volume_back.assembled", model.dumped(**outputs), runs)
+
+
 def main():
     cubes = [{"x": normal(*shape)} for shape in ((1, 4, 3, 4, 4), (2, 4, 4, 3, 3))]
     write("volumes.traced", volumes, cubes, **AS_TRACED)
@@ -131,3 +147,4 @@ def main():
     write("tracking.fused", tracking, searches, **FUSED)
     write_flipped_local()
     write_old_windows()
+    write_volume_back()

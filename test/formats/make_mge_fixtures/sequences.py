@@ -3,7 +3,9 @@
 import megengine as mge
 import megengine.functional as F
 import megengine.module as M
-from dumping import AS_TRACED, call, normal, weight, write
+import numpy as np
+from assembling import Assembler
+from dumping import AS_TRACED, FOLDER, call, normal, weight, write
 from megengine.core._imperative_rt.core2 import apply
 from megengine.core.ops import builtin
 
@@ -61,6 +63,31 @@ def attention(x, memory, mask, padding):
     }
 
 
+def write_attention_options(arrays):
+    """MegEngine makes a causal mask only with cuDNN, and dropout is random."""
+    model = Assembler()
+    x, memory, mask, _ = model.inputs(arrays)
+    inputs = [x, memory, memory, model.weight(normal(224) / 3)]
+    common = (2, 8, 6, 6, 8, 8, 8, 8, *[np.False_] * 4, np.float32(0.5), 0)
+    causal, given = 1, 3
+
+    def attend(kind=0, masks=(), training=False, dropout=(0, 0)):
+        flags = np.array([False, True, False, training])
+        params = (*common, kind, len(masks), *flags, np.uint64(0), *np.float32(dropout))
+        return model.add("MultiHeadAttn", [*inputs, *masks], *params, outputs=4)
+
+    plain = attend(dropout=(0.5, 0.5))
+    file = model.finish(
+        y=plain[0],
+        weights=plain[1],
+        causal=attend(causal)[0],
+        masked=attend(given, [mask])[0],
+        dropped_y=attend(training=True, dropout=(0, 0.5))[0],
+        dropped_weights=attend(training=True, dropout=(0.75, 0))[1],
+    )
+    (FOLDER / "unrecorded.attention_v2.mge").write_bytes(file)
+
+
 def main():
     steps = [{"x": normal(n, 7), "h": normal(n, 5), "c": normal(n, 5)} for n in (3, 2)]
     write("cells.traced", cells, steps, **AS_TRACED)
@@ -76,3 +103,8 @@ def main():
         for n, s, t in ((2, 5, 4), (3, 3, 7))
     ]
     write("attention.traced", attention, pairs, **AS_TRACED)
+    write_attention_options(pairs[0])
+    projected = M.LSTM(7, 5, proj_size=3)
+    projected.eval()
+    runs = [{"x": each["x"]} for each in series]
+    write("projection.traced", lambda x: {"y": projected(x)[0]}, runs, **AS_TRACED)
