@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/api.h"
+#include "c_api/owned.h"
 
 namespace relite::cli {
 

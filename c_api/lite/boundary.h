@@ -11,6 +11,8 @@
 #include <string>
 #include <utility>
 
+#include "c_api/owned.h"
+
 namespace relite::lite {
 
 template <typename... Parts>
@@ -70,30 +72,6 @@ std::span<const T> NeedList(const T* values, size_t count, const char* name) {
 }
 
 void Log(LiteLogLevel level, const std::string& message);
-
-inline void ThrowIfFailed(relite_status status) {
-  if (status != RELITE_OK) throw std::runtime_error(relite_last_error());
-}
-
-struct Destroy {
-  void operator()(relite_options* options) const { relite_options_destroy(options); }
-  void operator()(relite_tuning* tuning) const { relite_tuning_destroy(tuning); }
-  void operator()(relite_model* model) const { relite_model_destroy(model); }
-  void operator()(relite_context* context) const { relite_context_destroy(context); }
-  void operator()(DLManagedTensorVersioned* tensor) const { relite_tensor_destroy(tensor); }
-  void operator()(char* text) const { relite_string_destroy(text); }
-};
-
-template <typename T>
-using Owned = std::unique_ptr<T, Destroy>;
-
-// Calls a function whose last parameter receives a new T.
-template <typename T, typename Function, typename... Args>
-Owned<T> Create(Function function, Args... arguments) {
-  T* created = nullptr;
-  ThrowIfFailed(function(arguments..., &created));
-  return Owned<T>(created);
-}
 
 // The one T of the process. It is never destroyed, as clients call in while they exit.
 template <typename T>

@@ -134,7 +134,7 @@ void LITE_clear_last_error() {
 int LITE_set_log_level(LiteLogLevel level) {
   return Guard([&] {
     Require(static_cast<unsigned>(level) <= ERROR, int{level}, " is not a LiteLogLevel");
-    ThrowIfFailed(relite_set_log_level(level));  // The numbers are the same.
+    relite::ThrowIfFailed(relite_set_log_level(level));  // The numbers are the same.
     log_level = level;
   });
 }

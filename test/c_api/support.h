@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "c_api/owned.h"
+
 namespace relite::test {
 
 using Ints = std::vector<int64_t>;
@@ -30,26 +32,6 @@ void Ok(relite_status status);
 testing::AssertionResult Fails(relite_status status, relite_status expected,
                                std::string_view cause = "");
 testing::AssertionResult Rejected(relite_status status, std::string_view cause = "");
-
-struct Destroy {
-  void operator()(relite_attributes* handle) const { relite_attributes_destroy(handle); }
-  void operator()(relite_options* handle) const { relite_options_destroy(handle); }
-  void operator()(relite_model* handle) const { relite_model_destroy(handle); }
-  void operator()(relite_context* handle) const { relite_context_destroy(handle); }
-  void operator()(relite_op* handle) const { relite_op_destroy(handle); }
-  void operator()(DLManagedTensorVersioned* tensor) const { relite_tensor_destroy(tensor); }
-  void operator()(char* text) const { relite_string_destroy(text); }
-};
-
-template <typename T>
-using Owned = std::unique_ptr<T, Destroy>;
-
-template <typename T, typename Function, typename... Args>
-Owned<T> Create(Function function, Args... arguments) {
-  T* created = nullptr;
-  Ok(function(arguments..., &created));
-  return Owned<T>(created);
-}
 
 Owned<relite_options> NewOptions();
 Owned<relite_model> Load(const char* path, const relite_options* options = nullptr);

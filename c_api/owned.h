@@ -1,4 +1,4 @@
-// Ownership and error handling for relite.h.
+// Ownership and error handling for relite.h's clients in C++.
 #pragma once
 
 #include <relite.h>
@@ -6,13 +6,16 @@
 #include <memory>
 #include <stdexcept>
 
-namespace relite::cli {
+namespace relite {
 
 inline void ThrowIfFailed(relite_status status) {
   if (status != RELITE_OK) throw std::runtime_error(relite_last_error());
 }
 
 struct Destroy {
+  void operator()(relite_attributes* attributes) const { relite_attributes_destroy(attributes); }
+  void operator()(relite_op* op) const { relite_op_destroy(op); }
+  void operator()(relite_tuning* tuning) const { relite_tuning_destroy(tuning); }
   void operator()(relite_options* options) const { relite_options_destroy(options); }
   void operator()(relite_model* model) const { relite_model_destroy(model); }
   void operator()(relite_context* context) const { relite_context_destroy(context); }
@@ -32,4 +35,4 @@ Owned<T> Create(Function function, Args... arguments) {
   return Owned<T>(created);
 }
 
-}  // namespace relite::cli
+}  // namespace relite
