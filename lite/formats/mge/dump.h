@@ -57,7 +57,7 @@ struct StoredOperator {
 struct Variable {
   std::string_view name;
   Dims shape;               // At dump time. Empty if the file does not say.
-  bool is_updated = false;  // Whether an AddUpdate writes to it.
+  bool is_updated = false;  // Whether an operator writes to it.
 };
 
 struct Dump {

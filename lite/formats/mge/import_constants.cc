@@ -1,7 +1,7 @@
 // Weights and other stored values, and the updates that carry them from run to run.
 #include "dnn/ops/bookkeeping.h"
 #include "dnn/ops/reshape.h"
-#include "lite/formats/mge/source.h"
+#include "lite/formats/mge/state.h"
 #include "lite/formats/mge/tensors.h"
 
 namespace relite::mge {
@@ -42,15 +42,7 @@ Outputs ImportAddUpdate(Source& op) {
   const ValueId x = op.Input(0);
   const AddUpdate update = {FactorOf(op, params.alpha()), FactorOf(op, params.beta()),
                             FactorOf(op, params.bias())};
-  const ValueId y = op.Add(update, {x, op.CastTo(op.dtype(x), op.Input(1))});
-  if (const auto state = StateOf(op, x)) return {op.Add(WriteState{{state}}, {y})};
-  // MegEngine would write through these, into a weight perhaps.
-  const Node* producer = ProducerOf(op.graph(), x);
-  if (op.constant(x) ||
-      (producer != nullptr && (producer->op.is_view() || producer->op.As<Assert>()))) {
-    Unsupported("an update of part of a tensor, or through another operator");
-  }
-  return {y};
+  return {StoreUpdate(op, x, op.Add(update, {x, op.CastTo(op.dtype(x), op.Input(1))}))};
 }
 
 // Its contents are unspecified; models use it to pass a shape.
@@ -73,4 +65,16 @@ const Importers kFamily = {
 };
 
 }  // namespace
+
+ValueId StoreUpdate(Source& op, ValueId old, ValueId updated) {
+  if (const auto state = StateOf(op, old)) return op.Add(WriteState{{state}}, {updated});
+  // MegEngine would write through these, into a weight perhaps.
+  const Node* producer = ProducerOf(op.graph(), old);
+  if (op.constant(old) ||
+      (producer != nullptr && (producer->op.is_view() || producer->op.As<Assert>()))) {
+    Unsupported("an update of part of a tensor, or through another operator");
+  }
+  return updated;
+}
+
 }  // namespace relite::mge

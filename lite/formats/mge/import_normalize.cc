@@ -1,7 +1,10 @@
 // Normalizations.
 #include "dnn/ops/batch_norm_training.h"
+#include "dnn/ops/bookkeeping.h"
 #include "dnn/ops/normalize.h"
+#include "dnn/ops/slice.h"
 #include "lite/formats/mge/recipes.h"
+#include "lite/formats/mge/state.h"
 
 namespace relite::mge {
 namespace {
@@ -105,6 +108,22 @@ Dims SharedAxes(const TensorType& given, fb::BatchNormScale scale) {
   }
 }
 
+// The running mean and variance after this batch, where the model reads them.
+void UpdateRunningStatistics(Source& op, const Dims& axes, Outputs& outputs) {
+  auto [mean, variance] = StatisticsOf(op, op.Input(0), axes);
+  const ValueId extents = op.Add(Gather{}, {op.Add(Shape{}, {op.Input(0)}), op.IntVector(axes)});
+  const ValueId count = op.CastTo(DType::kF32, op.Add(Reduce{Reduce::Mode::kProduct}, {extents}));
+  const ValueId freedom = op.Apply(Mode::kSub, {count, op.ScalarLike(count, 1)});
+  variance = op.Apply(Mode::kMul, {variance, op.Apply(Mode::kDiv, {count, freedom})});
+  const auto share = static_cast<float>(op.Params<fb::BatchNorm>().batch_share());
+  for (const size_t i : {0, 1}) {
+    if (!op.input_variable(3 + i).is_updated) continue;
+    const ValueId old = op.Input(3 + i);
+    const ValueId batch = op.Add(Reshape{}, {i == 0 ? mean : variance, op.Add(Shape{}, {old})});
+    outputs[i] = StoreUpdate(op, old, op.Add(AddUpdate{1 - share, share}, {old, batch}));
+  }
+}
+
 // The outputs are the running statistics if it updates any, the batch's, perhaps scratch space, and
 // the result. In training, the result does not depend on the running statistics.
 Outputs ImportBatchNorm(Source& op) {
@@ -120,9 +139,10 @@ Outputs ImportBatchNorm(Source& op) {
   Require(params.mode() == fb::BatchNormMode::TRAINING && inputs.size() == running + 3 &&
               outputs.size() >= running + 3,
           "the mode or the number of inputs or outputs is wrong");
+  const Dims axes = SharedAxes(op.type(inputs[1]), params.scale());
   const Outputs computed =
-      AddSteps(op, BatchNormTraining{SharedAxes(op.type(inputs[1]), params.scale()), epsilon},
-               {inputs[0], inputs[1], inputs[2]});
+      AddSteps(op, BatchNormTraining{axes, epsilon}, {inputs[0], inputs[1], inputs[2]});
+  if (running != 0) UpdateRunningStatistics(op, axes, outputs);
   outputs[running] = computed[1];
   outputs[running + 1] = computed[2];
   outputs.back() = computed[0];

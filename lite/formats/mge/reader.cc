@@ -41,6 +41,10 @@ std::vector<bool> KeepNeededOperators(Dump& dump) {
     for (const VariableId id : op.inputs) read[id] = true;
     if (op.kind.name == "AddUpdate" && !op.inputs.empty())
       dump.variables[op.inputs[0]].is_updated = true;
+    if (op.kind.name == "BatchNorm" && op.inputs.size() == 5 && op.output_count >= 5) {
+      for (const size_t j : {0, 1})
+        dump.variables[op.inputs[3 + j]].is_updated |= read[op.first_output + j];
+    }
     needed.push_back(std::move(op));
   }
   std::ranges::reverse(needed);

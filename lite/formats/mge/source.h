@@ -26,6 +26,7 @@ class Source : public NodeBuilder {
 
   Graph& graph() { return graph_; }
   const Variable& output(size_t index) const { return dump_.variables[op_.first_output + index]; }
+  const Variable& input_variable(size_t index) const { return dump_.variables[op_.inputs[index]]; }
   const StoredOperator& stored() const { return op_; }
   template <typename Table>
   const Table& Params() const {

@@ -3,6 +3,7 @@
 import megengine.functional as F
 import numpy as np
 from assembling import Assembler
+from control import save_in_sequence
 from dumping import AS_TRACED, normal, save, weight, write
 from megengine.core._imperative_rt.core2 import apply
 from megengine.core.ops import builtin
@@ -54,8 +55,20 @@ def write_training(maps):
     save("training.assembled", files, runs)
 
 
+def write_running(runs):
+    model = Assembler()
+    (x,) = model.inputs(runs[0])
+    weights = [model.weight(np.exp(normal(1, 4, 1, 1))) for _ in range(4)]
+    by_channel, training = 2, 0
+    mean, variance, *_, y = model.add(
+        "BatchNorm", [x, *weights], by_channel, training, *np.float64([0.1, 0.25]), outputs=6
+    )
+    save_in_sequence("running.assembled", model.dumped(mean=mean, variance=variance, y=y), runs)
+
+
 def main():
     maps = [{"x": normal(batch, 4, 7, 6)} for batch in (1, 2)]
     write("normalizations.traced", normalizations, maps, **AS_TRACED)
     write("statistics.traced", statistics, maps, **AS_TRACED)
     write_training([{"x": normal(batch, 4, 7, 6)} for batch in (2, 3)])
+    write_running([{"x": normal(batch, 4, 2, 3)} for batch in (2, 1, 2)])
