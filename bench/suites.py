@@ -152,7 +152,7 @@ SUITES = {
     "decode": Suite(_latency, ("decode",), DECODERS, rounds=7),
     "held-out": Suite(_latency, ("held-out",), HELD_OUT_MODELS),
     "startup": Suite(
-        _startup, ("startup", "memory"), STARTED_MODELS, _ALL_PEERS, threads=[1], rounds=3
+        _startup, ("startup", "memory"), STARTED_MODELS, _ALL_PEERS, threads=[1], rounds=5
     ),
     "dumps": Suite(_dumps, ("layouts", "mge-int8")),
     "operators": Suite(_operators, ("operators",), (), (RELITE_MGE, MEGENGINE_LITE), rounds=3),

@@ -67,10 +67,13 @@ ModelFile ReadModel(std::span<const std::byte> bytes, const ReadOptions& options
 ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& options) {
   // Of the path as given: in a model cache, the link's target has no neighbours of the right name.
   const std::filesystem::path folder = path.parent_path();
-  std::optional<WeightsOnDisk> on_disk;
-  if (!IsOnlyInMemory(path)) on_disk.emplace();
   return InContext([&] { return Quoted(path.native()); },
-                   [&] { return ReadAnyFormat(ReadFile(path).bytes, options, &folder); });
+                   [&] {
+                     const FileContents contents = ReadFile(path);
+                     std::optional<WeightsOnDisk> on_disk;
+                     if (!IsOnlyInMemory(path)) on_disk.emplace(contents.bytes);
+                     return ReadAnyFormat(contents.bytes, options, &folder);
+                   });
 }
 
 std::vector<TestCase> ReadTestCases(std::span<const std::byte> bytes) {

@@ -1,6 +1,7 @@
 #include "lite/formats/read_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@
 namespace relite {
 namespace {
 
-thread_local WeightFile* weight_file = nullptr;
+thread_local WeightsOnDisk* current = nullptr;
 
 [[noreturn]] void FailWithErrno(std::string_view action) {
   Fail(ErrorCode::kIo, "cannot ", action, " the file: ", std::generic_category().message(errno));
@@ -59,16 +60,32 @@ FileContents ReadFile(const std::filesystem::path& path) {
   return {storage, Bytes(storage.get(), file.ReadAt(0, std::span(storage.get(), file.size())))};
 }
 
-WeightsOnDisk::WeightsOnDisk() : outer_(std::exchange(weight_file, &file_)) {}
+WeightsOnDisk::WeightsOnDisk(Bytes contents)
+    : contents_(contents), outer_(std::exchange(current, this)) {}
 
-WeightsOnDisk::~WeightsOnDisk() { weight_file = outer_; }
+WeightsOnDisk::~WeightsOnDisk() { current = outer_; }
 
 Tensor CopyWeights(const TensorType& type, Bytes bytes) {
-  return weight_file != nullptr ? weight_file->Keep(type, bytes) : Tensor::FromBytes(type, bytes);
+  return current != nullptr ? current->file_.Keep(type, bytes) : Tensor::FromBytes(type, bytes);
+}
+
+Tensor MoveWeights(const TensorType& type, Bytes bytes) {
+  Tensor copy = CopyWeights(type, bytes);
+  if (current == nullptr) return copy;
+  const auto address = [](const std::byte* at) { return reinterpret_cast<intptr_t>(at); };
+  const intptr_t start = address(bytes.data());
+  const intptr_t first = RoundUp(start, kHugePage);
+  const intptr_t end = (start + std::ssize(bytes)) / kHugePage * kHugePage;
+  const Bytes contents = current->contents_;
+  if (address(contents.data()) <= first && first < end &&
+      end <= address(contents.data() + contents.size())) {
+    madvise(const_cast<std::byte*>(bytes.data()) + (first - start), end - first, MADV_DONTNEED);
+  }
+  return copy;
 }
 
 Tensor KeepWeights(const Tensor& tensor) {
-  return weight_file != nullptr ? weight_file->Keep(tensor) : tensor;
+  return current != nullptr ? current->file_.Keep(tensor) : tensor;
 }
 
 }  // namespace relite

@@ -41,17 +41,26 @@ FileContents ReadFile(const std::filesystem::path& path);
 // that is on a disk already: bytes that a caller has decrypted must not reach one.
 class WeightsOnDisk {
  public:
-  WeightsOnDisk();
+  // `contents` is what ReadFile gave for the model.
+  explicit WeightsOnDisk(Bytes contents);
   WeightsOnDisk(const WeightsOnDisk&) = delete;
   ~WeightsOnDisk();
 
  private:
+  friend Tensor CopyWeights(const TensorType& type, Bytes bytes);
+  friend Tensor MoveWeights(const TensorType& type, Bytes bytes);
+  friend Tensor KeepWeights(const Tensor& tensor);
+
   WeightFile file_;
-  WeightFile* outer_;
+  Bytes contents_;
+  WeightsOnDisk* outer_;
 };
 
 // Tensor::FromBytes for a model's weights.
 Tensor CopyWeights(const TensorType& type, Bytes bytes);
+// The same for bytes that nothing will read again. Their pages of the file's contents are freed, so
+// that the next weights reuse that memory.
+Tensor MoveWeights(const TensorType& type, Bytes bytes);
 // The same for those that are in a tensor already.
 Tensor KeepWeights(const Tensor& tensor);
 

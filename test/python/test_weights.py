@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import relite
 
@@ -133,3 +134,17 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 relite.Model({str(layer[0])!r})
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_large_constant_is_whole_each_time_that_its_function_is_expanded(tmp_path, rng):
+    model = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["": 17, "local": 1]>
+        twice (float[N] x) => (float[N] y) { once = local.Shift(x) y = local.Shift(once) }
+        <domain: "local", opset_import: ["": 17]>
+        Shift (x) => (y) { offset = Constant<value = float[1] {0}>() y = Add(x, offset) }"""
+    )
+    offset = rng.standard_normal(2 * SIZE * SIZE, np.float32)
+    model.functions[0].node[0].attribute[0].t.CopyFrom(onnx.numpy_helper.from_array(offset))
+    onnx.save(model, tmp_path / "twice.onnx")
+    y = relite.Model(tmp_path / "twice.onnx").run({"x": np.zeros_like(offset)})["y"]
+    np.testing.assert_array_equal(y, 2 * offset)

@@ -21,7 +21,7 @@ constexpr ElementType kElementTypes[] = {
 
 Tensor FromStored(const TensorType& type, Bytes data, int stride) {
   const int64_t size = SizeOf(type.dtype);
-  if (stride == 0 || stride == size) return CopyWeights(type, data);
+  if (stride == 0 || stride == size) return MoveWeights(type, data);
 
   // The low bytes of each widened element come first.
   const int64_t count = std::ssize(data) / stride;
@@ -61,7 +61,7 @@ Tensor Load(const TensorMessage& tensor) {
   const TensorType type = {DTypeOf(tensor.element_type), Dims(tensor.shape)};
   if (tensor.external) return ReadExternal(*tensor.external, type);
   if (!tensor.sparse.empty())
-    return FromSparse(type, Load(tensor.sparse[0]), Load(tensor.sparse[1]));
+    return FromSparse(type, ValueOf(tensor.sparse[0]), ValueOf(tensor.sparse[1]));
   return FromStored(type, tensor.data, tensor.stride);
 }
 
