@@ -12,6 +12,7 @@ struct ModelArguments {
   std::string device = "cpu";
   std::string precision = "f32";
   int32_t threads = 0;
+  uint64_t loop_limit = 0;  // 0 for the default.
   bool tune = false;
   std::string tuning_cache;
 };

@@ -49,6 +49,11 @@ void AddPlanOptions(CLI::App& command, ModelArguments& model, InputArguments& in
   command.add_option("--device", model.device, "cpu, cuda or cuda:N")->capture_default_str();
   command.add_option("--precision", model.precision, "f32, or tf32 or f16 to round f32 factors")
       ->capture_default_str();
+  command
+      .add_option_function<size_t>("--memory-limit", relite_set_memory_limit,
+                                   "Such as 512M or 4G; the default follows the machine")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("SIZE");
 }
 
 void AddModelAndInputs(CLI::App& command, ModelArguments& model, InputArguments& inputs) {
@@ -66,6 +71,10 @@ void AddModelAndInputs(CLI::App& command, ModelArguments& model, InputArguments&
   command.add_option("-t,--threads", model.threads, "CPU threads; 0 is one for each CPU")
       ->capture_default_str()
       ->check(NotNegative());
+  command
+      .add_option("--loop-limit", model.loop_limit,
+                  "The most loop trips in a run; 10000000 by default")
+      ->check(Positive());
   command.add_flag("--tune", model.tune, "Choose algorithms by timing them");
   command.add_option("--tuning-cache", model.tuning_cache, "Choices to reuse; --tune adds to them")
       ->type_name("FILE");

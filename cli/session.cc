@@ -70,12 +70,13 @@ Owned<relite_model> LoadPack(const std::string& path, relite_options* options) t
 
 }  // namespace
 
-Model::Model(const ModelArguments& arguments) {
+Model::Model(const ModelArguments& arguments) : loop_limit_(arguments.loop_limit) {
   const auto options = Create<relite_options>(relite_options_create);
   ThrowIfFailed(relite_options_set_device(options.get(), ParseDevice(arguments.device)));
   ThrowIfFailed(relite_options_set_threads(options.get(), arguments.threads));
   ThrowIfFailed(
       relite_options_allow_reduced_precision(options.get(), ParsePrecision(arguments.precision)));
+  ThrowIfFailed(relite_options_set_loop_limit(options.get(), arguments.loop_limit));
   const std::string& cache = arguments.tuning_cache;
   ThrowIfFailed(relite_options_set_tuning(options.get(), arguments.tune,
                                           cache.empty() ? nullptr : cache.c_str()));
@@ -105,6 +106,7 @@ Session::Session(const Model& model, const std::vector<Tensor>& inputs, Kind kin
   if (kind == Kind::kReference) {
     options = Create<relite_options>(relite_options_create);
     ThrowIfFailed(relite_options_set_reference(options.get(), 1));
+    ThrowIfFailed(relite_options_set_loop_limit(options.get(), model.loop_limit()));
   }
   context_ = Create<relite_context>(relite_context_create, model.handle(), options.get());
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -24,9 +24,11 @@ class Model {
   const relite_model* handle() const { return model_.get(); }
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
+  uint64_t loop_limit() const { return loop_limit_; }
   size_t FindInput(const std::string& name) const;
 
  private:
+  uint64_t loop_limit_;
   Owned<relite_model> model_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;

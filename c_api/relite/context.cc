@@ -145,6 +145,15 @@ void relite_context_cancel(relite_context* context) {
   if (context != nullptr) context->context.Cancel();
 }
 
+relite_status relite_context_set_cancel_callback(relite_context* context,
+                                                 relite_cancel_fn should_cancel, void* user) {
+  return Guard([&] {
+    std::function<bool()> callback;
+    if (should_cancel != nullptr) callback = [=] { return should_cancel(user) != 0; };
+    Inner(context).SetCancelCallback(std::move(callback));
+  });
+}
+
 relite_status relite_context_set_observer(relite_context* context, relite_observer_fn observer,
                                           void* user) {
   return Guard([&] {

@@ -4,6 +4,7 @@
 #include "c_api/thread_text.h"
 #include "dnn/core/isa.h"
 #include "dnn/core/log.h"
+#include "dnn/core/memory_limit.h"
 #include "dnn/core/plugin_loader.h"
 
 namespace relite {
@@ -41,6 +42,18 @@ relite_status relite_device_count(int32_t device_type, int32_t* count) {
   return Guard([&] {
     int32_t& out = Need(count, "count");
     out = device_type == kDLCUDA ? CudaPlugin().device_count() : device_type == kDLCPU;
+  });
+}
+
+relite_status relite_set_memory_limit(size_t bytes) {
+  SetMemoryLimit(static_cast<int64_t>(std::min<size_t>(bytes, INT64_MAX)));
+  return RELITE_OK;
+}
+
+relite_status relite_memory_usage(size_t* in_use, size_t* limit) {
+  return Guard([&] {
+    Report(limit, MemoryLimit());
+    Report(in_use, MemoryInUse());
   });
 }
 

@@ -114,6 +114,13 @@ relite_status relite_options_set_workspace_limit(relite_options* options, size_t
   });
 }
 
+relite_status relite_options_set_loop_limit(relite_options* options, uint64_t trips) {
+  return Guard([&] {
+    Need(options, "options").context.loop_limit =
+        trips == 0 ? kDefaultLoopLimit : static_cast<int64_t>(std::min<uint64_t>(trips, INT64_MAX));
+  });
+}
+
 relite_status relite_options_set_allocator(relite_options* options, relite_allocate_fn allocate,
                                            relite_free_fn free, void* user) {
   return Guard([&] {

@@ -76,6 +76,14 @@ enum {
 /* Logs go to stderr. */
 RELITE_API relite_status relite_set_log_level(relite_log_level level);
 
+/* Limits the host memory that all of Relite holds in this process. A call that would pass the limit
+ * returns RELITE_OUT_OF_MEMORY. 0 restores the default: three quarters of the machine's memory, or
+ * of its cgroup's limit if that is lower. */
+RELITE_API relite_status relite_set_memory_limit(size_t bytes);
+
+/* The limit, and how much counts against it now, in bytes. Either pointer may be NULL. */
+RELITE_API relite_status relite_memory_usage(size_t* in_use, size_t* limit);
+
 /* ---- Tensors that the caller owns ---- */
 
 /* Allocates a row-major tensor with undefined contents. The device type kDLCUDAHost asks for
@@ -201,6 +209,10 @@ RELITE_API relite_status relite_options_share_tuning(relite_options* options,
 /* Only algorithms that need at most this much scratch memory are chosen. The default is no limit.
  */
 RELITE_API relite_status relite_options_set_workspace_limit(relite_options* options, size_t bytes);
+
+/* The most trips that all loops of one run may make together. A run that needs more returns
+ * RELITE_UNSUPPORTED. 0 restores the default of 10,000,000. */
+RELITE_API relite_status relite_options_set_loop_limit(relite_options* options, uint64_t trips);
 
 /* Supplies the arena, which holds intermediate values and scratch memory. A CUDA context asks for
  * device memory and for pinned host memory. `allocate` returns NULL
@@ -384,6 +396,13 @@ RELITE_API relite_status relite_context_take_output(relite_context* context, siz
 /* Makes the run in progress, if there is one, return RELITE_CANCELLED before its next step. Safe
  * from any thread and from a signal handler. */
 RELITE_API void relite_context_cancel(relite_context* context);
+
+/* A run calls `should_cancel` on its own thread, between steps and at most ten times a second, and
+ * is cancelled if that returns nonzero. A shorter run never calls it. NULL removes it. */
+typedef int32_t (*relite_cancel_fn)(void* user);
+RELITE_API relite_status relite_context_set_cancel_callback(relite_context* context,
+                                                            relite_cancel_fn should_cancel,
+                                                            void* user);
 
 /* ---- Observing a run ---- */
 

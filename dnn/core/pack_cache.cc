@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "dnn/core/fork_guard.h"
+#include "dnn/core/memory_limit.h"
 #include "dnn/core/prefault.h"
 #include "dnn/core/weight_file.h"
 
@@ -13,6 +14,7 @@ namespace {
 struct SlabShare {
   void operator()(std::byte*) const {}
   Buffer slab;
+  MemoryClaim claim;
 };
 
 }  // namespace
@@ -71,13 +73,14 @@ Buffer PackCache::Allocate(int64_t bytes) {
   constexpr int64_t kFewWeights = 512 << 10;
   const ForkSafeLock lock(mutex_);
   if (bytes >= kSlab / 2 || bytes_ + bytes < kFewWeights) return AllocateHost(bytes);
+  MemoryClaim claim(bytes);
   if (!slab_ || slab_used_ + bytes > kSlab) {
-    slab_ = AllocateHost(kSlab);
+    slab_ = AllocateUncounted(kSlab);
     slab_used_ = 0;
   }
   std::byte* start = slab_.get() + slab_used_;
   slab_used_ += RoundUp(bytes, kAlignment);
-  return {start, SlabShare{slab_}};
+  return {start, SlabShare{slab_, std::move(claim)}};
 }
 
 void PackCache::DropUnused() {

@@ -1,5 +1,6 @@
 // RoiAlign, RoiPool and DeformRoiPool.
 
+#include "dnn/core/memory_limit.h"
 #include "dnn/naive/positions.h"
 #include "dnn/naive/reference.h"
 #include "dnn/ops/interpolate.h"
@@ -82,6 +83,7 @@ std::vector<BinSide> BinSides(const RoiAlign& op, Precision rounded, const doubl
     samples = static_cast<int64_t>(std::ceil(Max(bin, 0.0)));
   }
   std::vector<BinSide> sides(op.size[axis], {samples});
+  int64_t held = 0;
   for (int64_t b = 0; b < op.size[axis]; ++b) {
     for (int64_t i = 0; i < samples; ++i) {
       const double in_bins = rounded(b + rounded(rounded(1.0 / samples) * (i + 0.5)));
@@ -92,6 +94,7 @@ std::vector<BinSide> BinSides(const RoiAlign& op, Precision rounded, const doubl
         sides[b].pairs.push_back({{{kOutside, 0}, {kOutside, 0}}});
       }
     }
+    RequireMemory(held += std::ssize(std::as_bytes(std::span(sides[b].pairs))));
   }
   return sides;
 }

@@ -1,5 +1,6 @@
 #include "dnn/ops/resize.h"
 
+#include "dnn/core/memory_limit.h"
 #include "dnn/naive/reference.h"
 #include "dnn/ops/interpolate.h"
 
@@ -14,7 +15,10 @@ std::vector<T> ResizeAlong(const Resize& resize, const ResizeAxis& axis, int64_t
   const int64_t outer = std::ssize(x) / (axis.input * inner);
   std::vector<T> y(CheckedMul(outer * inner, axis.output));
   std::vector<std::vector<Sample>> samples(axis.output);
-  for (int64_t out = 0; out < axis.output; ++out) samples[out] = SamplesOf(resize, axis, out);
+  for (int64_t out = 0, held = 0; out < axis.output; ++out) {
+    samples[out] = SamplesOf(resize, axis, out);
+    RequireMemory(held += std::ssize(std::as_bytes(std::span(samples[out]))));
+  }
   for (int64_t i = 0; i < outer; ++i) {
     for (int64_t out = 0; out < axis.output; ++out) {
       T* to = &y[(i * axis.output + out) * inner];

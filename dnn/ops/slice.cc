@@ -1,5 +1,7 @@
 #include "dnn/ops/slice.h"
 
+#include <numeric>
+
 #include "dnn/ops/checks.h"
 
 namespace relite {
@@ -106,11 +108,17 @@ std::vector<TensorType> Split::Infer(Operands inputs) const {
 }
 
 std::optional<View> Split::ViewOf(Operands inputs, int output, const Dims&) const {
-  const std::vector<int64_t> sizes = PartSizes(*this, inputs);
+  // This is called for each part, so it must not list the sizes again. Infer has checked them.
   const Operand& x = inputs[0];
-  int64_t first = 0;
-  for (int i = 0; i < output; ++i) first += sizes[i];
-  return View{first * x.strides[NormalizeAxis(axis, x.rank())], x.strides};
+  const int along = NormalizeAxis(axis, x.rank());
+  int64_t first = output * CeilDiv(x.shape[along], parts);
+  if (inputs.has(1)) {
+    const Tensor& given = inputs[1].value;
+    const Tensor sizes =
+        given.dtype() == DType::kI64 ? given : Tensor::FromInts({parts}, given.ToInts());
+    first = std::reduce(sizes.data<int64_t>(), sizes.data<int64_t>() + output);
+  }
+  return View{first * x.strides[along], x.strides};
 }
 
 TensorType Concat::Infer(Operands inputs) const {

@@ -1,8 +1,18 @@
 #include "lite/graph/graph.h"
 
+#include "dnn/core/memory_limit.h"
 #include "dnn/naive/evaluate.h"
+#include "lite/graph/limits.h"
 
 namespace relite {
+
+void RequireRoomForNodes(int64_t count) {
+  // A node is mostly small blocks, which the memory limit does not count, and planning copies it.
+  constexpr int64_t kBytesPerNode = 2048;
+  if (count > kMostNodes)
+    Fail(ErrorCode::kUnsupported, "the model has more than the limit of ", kMostNodes, " nodes");
+  RequireMemory(count * kBytesPerNode);
+}
 
 std::string Node::Label() const {
   return name.empty() ? std::string(op.name()) : StrCat(op.name(), " ", Quoted(name));
@@ -47,6 +57,7 @@ std::vector<ValueId> Graph::AddNode(const Op& op, std::vector<ValueId> node_inpu
     for (const Tensor& result : naive::Evaluate(op, operands)) ids.push_back(AddConstant(result));
     return ids;
   }
+  RequireRoomForNodes(std::ssize(nodes) + 1);
   for (const TensorType& type : types) {
     ids.push_back(static_cast<ValueId>(values.size()));
     values.push_back({{}, type});

@@ -68,15 +68,31 @@ bool IsWorthKeeping(Operands inputs, const std::vector<TensorType>& outputs) {
   });
 }
 
+// The elements that folding may make in all. Without this, a few nodes that each double a constant
+// would fill the memory at load; a run asks for its memory at once, and is refused at once.
+int64_t FoldingAllowance(const Graph& graph) {
+  constexpr int64_t kForAnyGraph = 1 << 24;
+  constexpr int64_t kStepsPerWeight = 16;
+  int64_t elements = 0;
+  for (const Value& value : graph.values) elements += value.constant ? value.constant.count() : 0;
+  return kForAnyGraph + kStepsPerWeight * elements;
+}
+
 void FoldConstants(Graph& graph, bool keeps_codes = false) {
+  int64_t allowance = FoldingAllowance(graph);
   for (const Node& node : graph.nodes) {
     if (keeps_codes && node.op.As<Dequantize>()) continue;
     const std::vector<Operand> inputs = graph.OperandsOf(node.inputs);
     if (!CanEvaluate(node.op, inputs)) continue;
     InContext([&] { return node.Label(); },
               [&] {
-                if (!IsWorthKeeping(inputs, node.op.Infer(inputs))) return;
-                const std::vector<Tensor> results = naive::Evaluate(node.op, inputs);
+                const std::vector<TensorType> types = node.op.Infer(inputs);
+                if (!IsWorthKeeping(inputs, types)) return;
+                int64_t elements = 0;
+                for (const TensorType& type : types) elements += type.count();
+                if (elements > allowance) return;
+                allowance -= elements;
+                const std::vector<Tensor> results = naive::Evaluate(node.op, inputs, types);
                 for (size_t i = 0; i < results.size(); ++i) {
                   Value& value = graph.values[node.outputs[i]];
                   value.type = results[i].type();

@@ -1,6 +1,7 @@
 #include "lite/plan/shapes.h"
 
 #include "dnn/naive/evaluate.h"
+#include "lite/graph/limits.h"
 
 namespace relite {
 namespace {
@@ -74,7 +75,11 @@ class Inference {
       const TensorType& expected = program_.graph->type(outputs[i]);
       Require(MayEqual(types[i], expected), "the result is ", types[i], ", but was expected to be ",
               expected);
-      small &= types[i].count() <= kSmallCount;
+      const int64_t count = types[i].count();
+      if (count > kMostElements)
+        Fail(ErrorCode::kUnsupported, types[i], " has more than the limit of ", kMostElements,
+             " elements");
+      small &= count <= kSmallCount;
     }
     const bool evaluates = (call.decides_shape || small) && CanEvaluate(op, inputs_);
     const std::vector<Tensor> results =

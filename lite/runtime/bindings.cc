@@ -35,11 +35,6 @@ void RequireReachable(const Handle& handle, const TensorRef& tensor, std::string
        handle.device != nullptr ? StrCat("CUDA device ", handle.device->id) : "the CPU");
 }
 
-bool Contains(const std::byte* first, int64_t bytes, const void* address) {
-  return !std::less<const void*>()(address, first) &&
-         std::less<const void*>()(address, first + bytes);
-}
-
 }  // namespace
 
 Inputs::Inputs(const Graph& graph, const Handle& handle)
@@ -206,10 +201,13 @@ void Outputs::RequireNoOverlap(const Slot& slot, const Program& program,
 
 void Outputs::Place(const std::vector<TensorRef>& forms, const Program& program,
                     const Inputs& inputs) {
+  sorted_inputs_.assign(inputs.data().begin(), inputs.data().end());
+  std::ranges::sort(sorted_inputs_);
   const auto is_input = [&](const Storage& storage) {
-    return std::ranges::any_of(inputs.data(), [&](const void* data) {
-      return Contains(storage.memory.get(), storage.capacity, data);
-    });
+    const void* first = storage.memory.get();
+    const void* end = storage.memory.get() + storage.capacity;
+    const auto found = std::ranges::lower_bound(sorted_inputs_, first);
+    return found != sorted_inputs_.end() && std::less()(*found, end);
   };
   for (size_t i = 0; i < slots_.size(); ++i) {
     Slot& slot = slots_[i];

@@ -88,6 +88,7 @@ class Outputs {
   const Handle* handle_;
   std::vector<Slot> slots_;
   std::vector<void*> data_;
+  std::vector<const void*> sorted_inputs_;  // Of the run at hand; a member so as not to allocate.
   bool keep_on_device_ = false;
 };
 

@@ -27,6 +27,7 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
               std::make_shared<Arena>(options.device, options.allocator)},
       inputs_(around_.model->source(), around_.handle) {
   around_.handle.packs = around_.model->packs();
+  around_.loop_limit = options.loop_limit;
   if (affinity_) {
     own_pool_ = std::make_unique<ThreadPool>(affinity_);
     around_.handle.pool = own_pool_.get();
@@ -52,6 +53,11 @@ void Context::ShareArena(const Context& owner) {
 void Context::SetObserver(Observer observer) {
   RequireIdle();
   around_.observer = std::move(observer);
+}
+
+void Context::SetCancelCallback(std::function<bool()> callback) {
+  RequireIdle();
+  around_.cancellation.SetCallback(std::move(callback));
 }
 
 void Context::SetStream(void* native) {
@@ -129,7 +135,8 @@ const std::vector<CpuNode>& Context::CpuNodes() {
 void Context::Run() {
   RequireIdle();
   const FlagScope running(running_);
-  around_.cancelled.store(false, std::memory_order_relaxed);
+  around_.cancellation.Reset();
+  around_.trips = 0;
   outputs().SetComplete(false);
   inputs_.RequireComplete(pipeline_->program(), true);
   if (affinity_) {

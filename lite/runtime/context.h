@@ -15,6 +15,7 @@ struct ContextOptions {
   int threads = 0;                 // 0 for one per CPU.
   std::optional<Isa> isa;          // DefaultIsa() unless set.
   PlanOptions plan;
+  int64_t loop_limit = kDefaultLoopLimit;
   Allocator allocator = DefaultAllocator;
   std::function<void(int thread)> affinity;  // If set, the context has threads of its own.
 };
@@ -48,7 +49,8 @@ class Context {
 
   void Run();
   void Synchronize();
-  void Cancel() { around_.cancelled.store(true, std::memory_order_relaxed); }
+  void Cancel() { around_.cancellation.Request(); }
+  void SetCancelCallback(std::function<bool()> callback);
 
   // Of the last run.
   const TensorRef& Output(size_t index) const { return outputs().Result(index); }

@@ -2,9 +2,28 @@
 
 #include <cstring>
 
+#include "dnn/ops/reshape.h"
 #include "lite/graph/control.h"
 
 namespace relite {
+namespace {
+
+// Whether the body hands a true condition on, so that only the trip count ends the loop.
+bool NeverStops(const Graph& body) {
+  ValueId condition = body.outputs[0].value;
+  if (const Tensor known = body.constant(condition))
+    return known.count() == 1 && known.ToInts()[0] != 0;
+  for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
+    if (node->op.As<Identity>() && node->outputs[0] == condition) condition = node->inputs[0];
+  }
+  return condition == body.inputs[1].value;
+}
+
+[[noreturn]] void FailOverLimit(int64_t limit) {
+  Fail(ErrorCode::kUnsupported, "the run needs more than the loop limit of ", limit, " trips");
+}
+
+}  // namespace
 
 Pipeline& ControlFlow::Enter(int which, const std::shared_ptr<const Graph>& graph) {
   if (!subgraphs_[which]) {
@@ -60,6 +79,9 @@ void ControlFlow::RunLoop(const TensorList& inputs) {
   const int64_t most_trips =
       inputs[0] ? ReadScalar<int64_t>(*inputs[0], "the trip count") : INT64_MAX;
   uint8_t condition = !inputs[1] || ReadScalar<uint8_t>(*inputs[1], "the condition") != 0;
+  if (most_trips > around_.loop_limit - around_.trips && condition &&
+      (!inputs[1] || NeverStops(graph)))
+    FailOverLimit(around_.loop_limit);
 
   stacks_.resize(node_.outputs.size() - op.carried);
   for (size_t i = 0; i < stacks_.size(); ++i) {
@@ -74,6 +96,8 @@ void ControlFlow::RunLoop(const TensorList& inputs) {
   arguments_[0] = TensorRef{{DType::kI64, {}}, {}, &trip};
   arguments_[1] = TensorRef{{DType::kBool, {}}, {}, &condition};
   for (; trip < most_trips && (condition || !inputs[1]); ++trip) {
+    around_.cancellation.Check();
+    if (around_.trips++ == around_.loop_limit) FailOverLimit(around_.loop_limit);
     Pipeline& body = Enter(0, op.body);
     body.Run(arguments_, false);
     const Outputs& outputs = body.last().outputs();

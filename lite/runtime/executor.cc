@@ -12,11 +12,6 @@ namespace {
 // many as it has runs in flight, which the Python package keeps to 16.
 constexpr size_t kMostRecordings = 40;
 
-void RequireNotCancelled(const Executor::Run& run) {
-  if (run.cancelled.load(std::memory_order_relaxed))
-    Fail(ErrorCode::kCancelled, "the run was cancelled");
-}
-
 }  // namespace
 
 Executor::Executor(Plan plan) : plan_(std::move(plan)) {
@@ -43,7 +38,7 @@ Executor::Recording* Executor::RecordingForBases() {
 }
 
 void Executor::RunStep(const Run& run, const Step& step) const {
-  RequireNotCancelled(run);
+  run.cancellation.Check();
   if (!step.kernel) return;
   try {
     step.kernel(plan_.ArgsOf(step, run.handle));
@@ -95,7 +90,7 @@ bool Executor::Execute(const Run& run) {
     Replay* replay = segment.on_device && recording != nullptr ? &recording->replays[i] : nullptr;
     if (replay != nullptr && !*replay && segment.recordable) Record(run, segment, *replay);
     if (replay != nullptr && *replay) {
-      RequireNotCancelled(run);
+      run.cancellation.Check();
       (*replay)();
     } else {
       RunSteps(run, segment);

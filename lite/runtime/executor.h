@@ -1,11 +1,11 @@
 // Runs the steps of one plan.
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <list>
 
 #include "lite/plan/plan.h"
+#include "lite/runtime/cancellation.h"
 
 namespace relite {
 
@@ -24,7 +24,7 @@ class Executor {
   // What one run works with.
   struct Run {
     const Handle& handle;
-    const std::atomic<bool>& cancelled;
+    Cancellation& cancellation;
     const Observer& observer;  // May be empty.
     uint32_t observers_float_mode;
   };

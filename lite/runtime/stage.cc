@@ -130,7 +130,7 @@ void Stage::RunPlan(CachedPlan& current, bool may_return_early) {
   const FloatMode mode(around_.options.reference ? FloatMode::kStandard
                                                  : FloatMode::kFlushDenormals);
   try {
-    if (!executor.Execute({handle_, around_.cancelled, around_.observer, mode.saved()})) return;
+    if (!executor.Execute({handle_, around_.cancellation, around_.observer, mode.saved()})) return;
     handle_.stream->mark();
   } catch (...) {
     // The caller is about to take its memory back.

@@ -1,9 +1,9 @@
 // A program without cuts, with its plans and its tensors.
 #pragma once
 
-#include <atomic>
 #include <list>
 
+#include "lite/graph/limits.h"
 #include "lite/runtime/arena.h"
 #include "lite/runtime/bindings.h"
 #include "lite/runtime/executor.h"
@@ -18,7 +18,9 @@ struct Surroundings {
   Handle handle;
   std::shared_ptr<Arena> arena;
   Observer observer;
-  std::atomic<bool> cancelled = false;
+  Cancellation cancellation;
+  int64_t loop_limit = kDefaultLoopLimit;
+  int64_t trips = 0;  // Of all loops in the current run.
 };
 
 class Stage {

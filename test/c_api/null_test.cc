@@ -130,6 +130,7 @@ TEST(Null, Options) {
   EXPECT_TRUE(NeedsEachPointer(relite_options_allow_reduced_precision, options, 0));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_tuning, options, 0, nullptr));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_workspace_limit, options, 0));
+  EXPECT_TRUE(NeedsEachPointer(relite_options_set_loop_limit, options, 0));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_affinity, options, nullptr, nullptr));
   EXPECT_TRUE(
       NeedsEachPointer(relite_options_add_custom_op, options, "", "A", custom, custom, nullptr));
@@ -168,6 +169,7 @@ TEST(Null, ModelsAndContexts) {
   EXPECT_TRUE(NeedsEachPointer(relite_context_output, context, 0, &tensor));
   EXPECT_TRUE(NeedsEachPointer(relite_context_take_output, context, 0, &taken));
   EXPECT_TRUE(NeedsEachPointer(relite_context_set_observer, context, nullptr, nullptr));
+  EXPECT_TRUE(NeedsEachPointer(relite_context_set_cancel_callback, context, nullptr, nullptr));
   const char* no_name = nullptr;
   EXPECT_TRUE(Rejected(relite_context_select_outputs(context, &no_name, 1), "null"));
   EXPECT_EQ(RunOn(context, x), TwoRowsY());

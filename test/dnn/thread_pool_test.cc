@@ -12,6 +12,7 @@
 
 #include "dnn/core/cpu_quota.h"
 #include "dnn/core/float_mode.h"
+#include "dnn/core/memory_limit.h"
 #include "dnn/core/pack_cache.h"
 
 namespace relite::test {
@@ -97,15 +98,38 @@ TEST(PackCache, AChildForkedDuringAnotherThreadsPackingCanUseIt) {
   EXPECT_EQ(status, 0);
 }
 
-// The quota of a machine that has only these files.
-std::optional<int> QuotaWith(const std::map<std::string, std::string>& files) {
+using Files = std::map<std::string, std::string>;
+
+// The root of a machine that has only these files.
+std::string MachineWith(const Files& files) {
   const std::filesystem::path root = testing::TempDir() + "/machine";
   std::filesystem::remove_all(root);
   for (const auto& [name, text] : files) {
     std::filesystem::create_directories((root / name).parent_path());
     std::ofstream(root / name) << text;
   }
-  return CpuQuota(root);
+  return root;
+}
+
+std::optional<int> QuotaWith(const Files& files) { return CpuQuota(MachineWith(files)); }
+
+TEST(DefaultMemoryLimit, IsThreeQuartersOfTheMachineOrOfTheLowestGroup) {
+  const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3;
+  const auto limit = [](const char* outer, const char* inner, const char* v1) {
+    return DefaultMemoryLimit(
+        MachineWith({{"proc/self/mountinfo",
+                      "30 22 0:26 / /sys/v2 rw - cgroup2 cgroup2 rw\n"
+                      "31 22 0:27 /box /sys/v1 ro - cgroup cgroup rw,memory\n"},
+                     {"proc/self/cgroup", "4:memory:/box\n0::/outer/inner\n"},
+                     {"sys/v2/outer/memory.max", outer},
+                     {"sys/v2/outer/inner/memory.max", inner},
+                     {"sys/v1/memory.limit_in_bytes", v1}}));
+  };
+  EXPECT_EQ(DefaultMemoryLimit(MachineWith({})), machine);
+  EXPECT_EQ(limit("max\n", "max\n", "9223372036854771712\n"), machine);
+  EXPECT_EQ(limit("4000000\n", "max\n", ""), 3000000);
+  EXPECT_EQ(limit("8000000\n", "4000000\n", ""), 3000000);
+  EXPECT_EQ(limit("max\n", "8000000\n", "400000\n"), 300000);
 }
 
 TEST(CpuQuota, IsTheLowestOnTheWayUpInCgroupV2) {

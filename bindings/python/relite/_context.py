@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Optional
 
-from relite import _native, _tensors
+from relite import _native, _signals, _tensors
 from relite._arrays import Borrowed, Memory
 from relite._streams import PendingRuns
 
@@ -39,6 +39,8 @@ class Context:
         self._selection: Selection = None
         self._bound: Sequence[int] = ()
         self._keeps_on_device = False
+        self._cancel_callback = _signals.cancel_callback()
+        self._watches_signals: bool | None = False
         self._pending: PendingRuns | None = None
         self.stream: int | None = None
 
@@ -58,6 +60,7 @@ class Context:
         """Returns the outputs that have no target, and what to wait for before reading any."""
         with self._lock:
             self._configure(selection, inputs, targets)
+            self._watch_signals()
             pending = self._use_stream(stream)
             made: list[Memory | None] = []
             if pending:
@@ -83,6 +86,18 @@ class Context:
         with self._lock:
             if self._pending and self.is_busy:
                 self._pending.wait()
+
+    def cancel(self) -> None:
+        _native.context_cancel(self._handle)
+
+    def _watch_signals(self) -> None:
+        """Only the main thread runs handlers, so the others need not take the GIL during a run."""
+        is_main = threading.get_ident() == threading.main_thread().ident
+        if is_main != self._watches_signals:
+            self._watches_signals = None  # Unknown, should Ctrl-C come before the end.
+            callback = self._cancel_callback if is_main else None
+            _native.context_set_cancel_callback(self._handle, callback, None)
+            self._watches_signals = is_main
 
     def _take(self, index: int) -> Memory:
         return Memory(_native.context_take_output, self._handle, index)
@@ -150,6 +165,10 @@ class ContextPool:
     def wait(self) -> None:
         for context in self._all:
             context.wait()
+
+    def cancel(self) -> None:
+        for context in self._all:
+            context.cancel()
 
     def _choose(self, stream: int | None) -> Context | None:
         newest_first = self._idle[::-1]

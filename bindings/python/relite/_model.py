@@ -13,6 +13,7 @@ import numpy as np
 from relite import _arrays, _custom, _native, _streams, _tensors
 from relite._context import ContextPool, CpuNode
 from relite._error import Error
+from relite._limits import native_limit
 from relite._options import make_options
 from relite._tensors import DeviceTensor, TensorLike
 
@@ -43,6 +44,7 @@ class Model:
         tuning_cache: A file of such choices, which is read, and with `tune` added to.
         custom_ops: ONNX operators that Relite lacks, by "domain::Name", or by "Name" in the default
             domain. Each is a `CustomOp`, or a function that stands for `CustomOp(function)`.
+        loop_limit: The most trips that all loops of one run may make; None means 10,000,000.
     """
 
     def __init__(
@@ -56,8 +58,10 @@ class Model:
         tune: bool = False,
         tuning_cache: str | os.PathLike[str] | None = None,
         custom_ops: _custom.CustomOps | None = None,
+        loop_limit: int | None = None,
     ) -> None:
         options = make_options(device, threads, precision, reference, tune, tuning_cache)
+        _native.options_set_loop_limit(options, native_limit(loop_limit, "loop_limit"))
         self._callbacks = [] if custom_ops is None else _custom.add_to_options(options, custom_ops)
         if isinstance(path_or_bytes, (bytes, bytearray, memoryview)):
             contents = bytes(path_or_bytes)
@@ -127,6 +131,10 @@ class Model:
                 result._writer = pending
             results[name] = result
         return results
+
+    def cancel(self) -> None:
+        """Makes the runs in progress on any thread raise `Error` with the code "cancelled"."""
+        self._contexts.cancel()
 
     def synchronize(self) -> None:
         """Waits for the runs that returned without waiting, and lets go of their tensors."""

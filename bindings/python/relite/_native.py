@@ -76,9 +76,13 @@ def _function(name: str, result: Any, *arguments: Any, long: bool = False) -> Ca
 _this_thread = threading.local()
 
 
+def keep_raised(error: BaseException) -> None:
+    _this_thread.raised = error
+
+
 def fail_call(call: int, error: BaseException) -> int:
     """The status for a custom operator's callback to return, when it has raised `error`."""
-    _this_thread.raised = error
+    keep_raised(error)
     # Unlike str(), this survives an exception that cannot be printed.
     text = "".join(traceback.format_exception_only(type(error), error)).strip()
     status: int = call_fail(call, text.replace("\0", "").encode(errors="backslashreplace"))
@@ -91,6 +95,8 @@ def _raise_on_failure(status: int) -> None:
     message = last_error().decode(errors="backslashreplace")
     code = _ERROR_CODES.get(status, "internal_error")
     cause = vars(_this_thread).pop("raised", None)
+    if cause is not None and code == "cancelled":  # By a signal handler.
+        raise cause
     if cause is None or code != "callback_failed":
         raise Error(message, code)
     if not isinstance(cause, Exception):  # Such as KeyboardInterrupt.
@@ -107,11 +113,14 @@ _Tensors = POINTER(_Tensor)
 _Strings = POINTER(c_char_p)
 _Managed = POINTER(DLManagedTensorVersioned)
 CustomFunction = ctypes.CFUNCTYPE(c_int32, c_void_p, _Handle)
+CancelFunction = ctypes.CFUNCTYPE(c_int32, c_void_p)
 
 version = _function("version", None, POINTER(c_int32), POINTER(c_int32), POINTER(c_int32))
 last_error = _function("last_error", c_char_p)
 isa = _function("isa", _Status, _Strings)
 device_count = _function("device_count", _Status, c_int32, POINTER(c_int32), long=True)
+set_memory_limit = _function("set_memory_limit", _Status, c_size_t)
+memory_usage = _function("memory_usage", _Status, POINTER(c_size_t), POINTER(c_size_t))
 tensor_create = _function(
     "tensor_create", _Status, DLDevice, DLDataType, c_int32, c_void_p, POINTER(_Managed), long=True
 )
@@ -155,6 +164,7 @@ options_allow_reduced_precision = _function(
     "options_allow_reduced_precision", _Status, _Handle, ctypes.c_uint32
 )
 options_set_tuning = _function("options_set_tuning", _Status, _Handle, c_int32, c_char_p)
+options_set_loop_limit = _function("options_set_loop_limit", _Status, _Handle, ctypes.c_uint64)
 options_add_custom_op = _function(
     "options_add_custom_op",
     _Status,
@@ -206,6 +216,10 @@ context_cpu_node = _function(
     "context_cpu_node", _Status, _Handle, c_size_t, _Strings, _Strings, _Strings
 )
 context_run = _function("context_run", _Status, _Handle, long=True)
+context_cancel = _function("context_cancel", None, _Handle)
+context_set_cancel_callback = _function(
+    "context_set_cancel_callback", _Status, _Handle, c_void_p, c_void_p
+)
 context_take_output = _function(
     "context_take_output", _Status, _Handle, c_size_t, POINTER(_Managed)
 )

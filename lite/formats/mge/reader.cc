@@ -10,6 +10,7 @@
 #include "lite/formats/mge/tables.h"
 #include "lite/formats/mge/tensors.h"
 #include "lite/formats/mge/test_cases.h"
+#include "lite/graph/limits.h"
 
 namespace relite::mge {
 namespace {
@@ -61,6 +62,7 @@ class GraphImporter {
   void AddOperator(const StoredOperator& op) {
     const std::string type = NameOf(op);
     census_.Count(type);
+    has_branches_ |= type.starts_with("CondExec");
     if (op.kind.name == kInputOperator)
       return census_.Attempt(type, op.name, [&] { AddInput(op); });
     const Importers::Importer importer = Importers::Find(type);
@@ -86,9 +88,12 @@ class GraphImporter {
     const Variable& variable = dump_.variables[id];
     const std::string name = variable.name.empty() ? StrCat("output_", graph_.outputs.size())
                                                    : std::string(variable.name);
-    const ValueId value = values_[id] == kNoValue
-                              ? AddPlaceholder(graph_, TensorType::Unranked(DType::kF32))
-                              : OrEmptyTensor(graph_, values_[id]);
+    ValueId value = values_[id];
+    if (value == kNoValue) {
+      value = AddPlaceholder(graph_, TensorType::Unranked(DType::kF32));
+    } else if (has_branches_) {
+      value = OrEmptyTensor(graph_, value);  // This walks the whole graph.
+    }
     const TensorType& type = graph_.type(value);
     const TensorType dumped = {type.dtype, variable.shape};
     graph_.AddOutput(name, value,
@@ -133,12 +138,14 @@ class GraphImporter {
   std::vector<ValueId> values_;  // By variable; kNoValue after anything unsupported.
   std::vector<Form> forms_;      // By variable.
   std::set<std::string_view> input_names_;
+  bool has_branches_ = false;
 };
 
 }  // namespace
 
 ModelFile Read(Bytes bytes, const ReadOptions& options) {
   Dump dump = ReadContainer(FindParts(bytes).model);
+  RequireRoomForNodes(std::ssize(dump.operators));
   std::vector<bool> read;
   if (dump.wired) {
     Require(!dump.outputs.empty(), "it has no outputs");

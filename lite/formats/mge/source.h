@@ -71,12 +71,11 @@ class Source : public NodeBuilder {
   size_t inputs_read_ = 0;
 };
 
-// Null for an input or a constant.
+// Null for an input or a constant. Until a graph is rewritten, ids rise from node to node.
 inline const Node* ProducerOf(const Graph& graph, ValueId value) {
-  const auto found = std::find_if(graph.nodes.rbegin(), graph.nodes.rend(), [&](const Node& node) {
-    return std::ranges::count(node.outputs, value) != 0;
-  });
-  return found == graph.nodes.rend() ? nullptr : &*found;
+  const auto found = std::ranges::partition_point(
+      graph.nodes, [&](const Node& node) { return node.outputs.back() < value; });
+  return found != graph.nodes.end() && found->outputs.front() <= value ? &*found : nullptr;
 }
 
 using Importers = ImporterTable<Source>;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <limits>
+#include <new>
 
 #include "dnn/core/dims.h"
 #include "lite/formats/onnx/onnx.upb.h"
@@ -208,6 +209,15 @@ FunctionMessage ReadFunction(Folder folder, const onnx_FunctionProto* proto) {
   };
 }
 
+// Decoding can take a hundred times the file's size, so it has to count against the memory limit,
+// which operator new sees to. An arena never resizes a block.
+void* AllocateBlock(upb_alloc*, void* block, size_t, size_t bytes, size_t* granted) {
+  if (granted != nullptr) *granted = bytes;
+  if (bytes > 0) return ::operator new(bytes, std::nothrow);
+  ::operator delete(block);
+  return nullptr;
+}
+
 const onnx_ModelProto* Decode(Bytes bytes, upb_Arena* arena) {
   if (bytes.size() > std::numeric_limits<int32_t>::max()) FailDamaged("it exceeds 2 GiB");
   onnx_ModelProto* proto = arena == nullptr ? nullptr : onnx_ModelProto_new(arena);
@@ -252,9 +262,11 @@ std::vector<const GraphMessage*> SubgraphsOf(const NodeMessage& node) {
 }
 
 ModelMessage ParseModel(Bytes bytes, const std::filesystem::path* folder) {
-  const std::shared_ptr<upb_Arena> arena(upb_Arena_New(), [](upb_Arena* made) {
-    if (made != nullptr) upb_Arena_Free(made);
-  });
+  static upb_alloc allocator = {AllocateBlock};
+  const std::shared_ptr<upb_Arena> arena(upb_Arena_Init(nullptr, 0, &allocator),
+                                         [](upb_Arena* made) {
+                                           if (made != nullptr) upb_Arena_Free(made);
+                                         });
   const onnx_ModelProto* proto = Decode(bytes, arena.get());
   if (!onnx_ModelProto_has_graph(proto)) FailDamaged("it has no graph");
   ModelMessage model = {

@@ -1,6 +1,7 @@
 #include "lite/formats/onnx/survey.h"
 
 #include "lite/formats/node_builder.h"
+#include "lite/graph/limits.h"
 
 namespace relite::onnx {
 namespace {
@@ -14,6 +15,7 @@ constexpr int kMostLevels = 64;
 struct Expansion {
   int64_t weight = 0;
   int levels = 0;
+  int64_t nodes = 0;
 };
 
 class Surveyor {
@@ -23,13 +25,14 @@ class Surveyor {
   // `level` counts the graphs and calls around this one.
   Expansion OfGraph(const GraphMessage& graph, int level) {
     RequireShallow(level);
-    Expansion total;
+    Expansion total = {.nodes = std::ssize(graph.nodes)};
     const auto add_own = [&](int64_t weight) {
       total.weight += weight;
       stored_weight_ += weight;
     };
     const auto add_inner = [&](const Expansion& inner) {
-      total = {total.weight + inner.weight, std::max(total.levels, inner.levels + 1)};
+      total = {total.weight + inner.weight, std::max(total.levels, inner.levels + 1),
+               total.nodes + inner.nodes};
       RequireShallow(level + total.levels);
       if (total.weight > stored_weight_ + kMostAddedWeight) {
         Unsupported("the ONNX model's functions expand to too many nodes");
@@ -97,7 +100,9 @@ int64_t WeightOf(const NodeMessage& node) {
 }
 
 int64_t Survey(const ModelMessage& model, Census& census) {
-  return Surveyor(model, census).OfGraph(model.graph, 0).weight;
+  const Expansion whole = Surveyor(model, census).OfGraph(model.graph, 0);
+  RequireRoomForNodes(whole.nodes);
+  return whole.weight;
 }
 
 }  // namespace relite::onnx

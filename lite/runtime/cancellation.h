@@ -1,0 +1,36 @@
+// The two ways to end a context's run early.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+
+namespace relite {
+
+class Cancellation {
+ public:
+  // Safe from any thread and from a signal handler.
+  void Request() { requested_.store(true, std::memory_order_relaxed); }
+  // Asked now and then, on the thread of the run, whether to cancel. It may be empty.
+  void SetCallback(std::function<bool()> callback) { callback_ = std::move(callback); }
+
+  // At the start of a run. Forgets earlier requests.
+  void Reset();
+
+  // Throws kCancelled if the run is to end.
+  void Check() {
+    if (callback_) AskIfDue();
+    if (requested_.load(std::memory_order_relaxed)) FailCancelled();
+  }
+
+ private:
+  void AskIfDue();
+  [[noreturn]] static void FailCancelled();
+
+  std::atomic<bool> requested_ = false;
+  std::function<bool()> callback_;
+  std::chrono::nanoseconds due_{};
+  uint32_t callers_float_mode_ = 0;
+};
+
+}  // namespace relite
