@@ -1,7 +1,6 @@
 #include "cli/files.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -10,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "c_api/atomic_file.h"
 #include "cli/text.h"
 
 namespace relite::cli {
@@ -22,13 +22,6 @@ using File = std::unique_ptr<std::FILE, Close>;
 
 [[noreturn]] void FailTo(std::string_view verb, const std::string& path, int error) {
   Fail("cannot {} {}: {}", verb, Quoted(path), std::strerror(error));
-}
-
-bool WriteToDisk(std::FILE* file, std::initializer_list<std::string_view> parts) {
-  for (const std::string_view part : parts) {
-    if (std::fwrite(part.data(), 1, part.size(), file) != part.size()) return false;
-  }
-  return std::fflush(file) == 0 && fsync(fileno(file)) == 0;
 }
 
 }  // namespace
@@ -56,14 +49,7 @@ void WriteFileAtomically(const std::string& path, std::initializer_list<std::str
   if (lstat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
     Fail("cannot write {}: it exists and is not a regular file", Quoted(path));
   }
-  const std::string partial = Format("{}.{}.partial", path, getpid());
-  const File file(std::fopen(partial.c_str(), "wbx"));
-  if (!file) FailTo("write", path, errno);
-  if (!WriteToDisk(file.get(), parts) || std::rename(partial.c_str(), path.c_str()) != 0) {
-    const int error = errno;
-    std::remove(partial.c_str());
-    FailTo("write", path, error);
-  }
+  if (const int error = ReplaceFile(path, parts)) FailTo("write", path, error);
 }
 
 }  // namespace relite::cli

@@ -69,6 +69,10 @@ std::span<const T> NeedList(const T* values, size_t count, const char* name) {
   return {count > 0 ? &Need(values, name) : nullptr, count};
 }
 
+// One line of valid UTF-8, with control characters and other bytes as \xNN. Paths and models can
+// put anything into a message, which both clients decode strictly and may print on a terminal.
+std::string Printable(std::string_view text);
+
 void Log(LiteLogLevel level, const std::string& message);
 
 inline void ThrowIfFailed(relite_status status) {

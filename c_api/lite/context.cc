@@ -42,15 +42,14 @@ void PersistentCache::Set(const std::string& path, bool always_sync) {
     ThrowIfFailed(relite_tuning_read(tuning_.get(), path.c_str()));
   const std::string contents = Contents();
   // A file that exists may be MegEngine's, which stays until there is something to put there.
-  if (always_sync && access(path.c_str(), F_OK) != 0)
-    File(path, File::Mode::kWrite).Write(contents);
+  if (always_sync && access(path.c_str(), F_OK) != 0) WriteFile(path, {contents});
   synced_path_ = always_sync ? path : "";
   synced_contents_ = contents;
 }
 
 void PersistentCache::Dump(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  File(path, File::Mode::kWrite).Write(Contents());
+  WriteFile(path, {Contents()});
 }
 
 void PersistentCache::Sync() {
@@ -60,7 +59,7 @@ void PersistentCache::Sync() {
   if (contents == synced_contents_) return;
   synced_contents_ = std::move(contents);
   try {
-    File(synced_path_, File::Mode::kWrite).Write(synced_contents_);
+    WriteFile(synced_path_, {synced_contents_});
   } catch (const std::runtime_error& error) {
     Log(ERROR, error.what());  // No result depends on it.
   }

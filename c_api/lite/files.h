@@ -3,9 +3,11 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <system_error>
 #include <vector>
 
+#include "c_api/atomic_file.h"
 #include "c_api/lite/boundary.h"
 
 namespace relite::lite {
@@ -29,9 +31,7 @@ class File {
     return bytes;
   }
 
-  template <typename Range>
-  void Write(const Range& range) {
-    const auto bytes = std::as_bytes(std::span(range));
+  void Write(std::string_view bytes) {
     Check(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size() &&
           std::fflush(file_.get()) == 0);
   }
@@ -51,5 +51,24 @@ class File {
   Mode mode_;
   std::unique_ptr<FILE, Close> file_;
 };
+
+template <typename Range>
+std::string_view BytesOf(const Range& range) {
+  return {reinterpret_cast<const char*>(range.data()), std::span(range).size_bytes()};
+}
+
+// Atomically, unless the path leads to a device or a pipe. A link keeps pointing at its file.
+inline void WriteFile(const std::string& path, std::initializer_list<std::string_view> parts) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::path target = fs::canonical(path, error);
+  const bool is_new = !fs::exists(fs::symlink_status(path, error));
+  if (!is_new && !fs::is_regular_file(target, error)) {
+    File file(path, File::Mode::kWrite);
+    for (const std::string_view part : parts) file.Write(part);
+  } else if (const int cause = ReplaceFile(is_new ? path : target.string(), parts)) {
+    Fail("cannot write '", path, "': ", std::generic_category().message(cause));
+  }
+}
 
 }  // namespace relite::lite

@@ -27,14 +27,14 @@ std::atomic<LiteLogLevel> log_level = [] {
   return ERROR;
 }();
 
-// Of the well-formed UTF-8 sequence at the start of `text`, or 0.
+// Of the UTF-8 sequence at the start of `text`, or 0 if it is ill-formed or a control character.
 size_t SequenceLength(std::string_view text) {
   const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
   const int lead = byte(0);
-  if (lead < 0x80) return 1;
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
   if (lead < 0xC2 || lead > 0xF4) return 0;
   // The second byte's range rules out overlong forms, surrogates and what lies above U+10FFFF.
-  const int least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  const int least = lead == 0xC2 || lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
   const int most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
   if (byte(1) < least || byte(1) > most) return 0;
   const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
@@ -44,25 +44,13 @@ size_t SequenceLength(std::string_view text) {
   return length;
 }
 
-// Paths and models can put any bytes into a message, and both clients decode it strictly.
-std::string AsUtf8(std::string_view text) {
-  std::string valid;
-  while (!text.empty()) {
-    const size_t length = SequenceLength(text);
-    if (length > 0) valid += text.substr(0, length);
-    if (length == 0) valid += StrCat("\\x", std::hex, int{static_cast<uint8_t>(text[0])});
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return valid;
-}
-
 std::string CurrentMessage() {
   try {
     throw;
   } catch (const std::bad_alloc&) {
     return "out of memory";
   } catch (const std::exception& error) {
-    return *error.what() != '\0' ? AsUtf8(error.what()) : "unknown error";
+    return *error.what() != '\0' ? Printable(error.what()) : "unknown error";
   } catch (...) {
     return "unknown error";
   }
@@ -88,6 +76,19 @@ int Refuse(const char* feature) {
 
 }  // namespace
 
+std::string Printable(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string printable;
+  while (!text.empty()) {
+    const size_t length = SequenceLength(text);
+    const auto byte = static_cast<uint8_t>(text[0]);
+    if (length > 0) printable += text.substr(0, length);
+    if (length == 0) printable += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return printable;
+}
+
 void RecordCurrentException() noexcept {
   try {
     ThreadError() = CurrentMessage();
@@ -100,7 +101,7 @@ void RecordCurrentException() noexcept {
 }
 
 void Log(LiteLogLevel level, const std::string& message) {
-  if (level >= log_level) std::fprintf(stderr, "[relite] %s\n", message.c_str());
+  if (level >= log_level) std::fprintf(stderr, "[relite] %s\n", Printable(message).c_str());
 }
 
 }  // namespace relite::lite

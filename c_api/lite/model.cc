@@ -135,7 +135,7 @@ void WriteModel(const Model& model, const Config& config, const std::string& pat
           "LITE_enable_global_layout_transform must come before the model's load");
   if (MayHaveExternalData(model.bytes))
     InContext([&] { Parse({.bytes = model.bytes}, config); }, "the model is not one file");
-  File(path, File::Mode::kWrite).Write(model.bytes);
+  WriteFile(path, {BytesOf(model.bytes)});
 }
 
 void RequireValid(const Config& config) {

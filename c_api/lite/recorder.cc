@@ -103,9 +103,10 @@ std::string Summary(const Value& value) {
 void DumpText(File& file, const relite_step* step, int64_t step_number, const Value& value) {
   std::string shape;
   for (const int64_t extent : value.shape) shape += StrCat(shape.empty() ? "" : ",", extent);
-  std::string text = StrCat("var", value.id, " produced: name=", value.name, " layout={", shape,
-                            " ", value.type->name, "} owner_opr=", relite_step_name(step), "{",
-                            relite_step_operator(step), "} opr", step_number, "\n deps:\n");
+  std::string text =
+      StrCat("var", value.id, " produced: name=", Printable(value.name), " layout={", shape, " ",
+             value.type->name, "} owner_opr=", Printable(relite_step_name(step)), "{",
+             Printable(relite_step_operator(step)), "} opr", step_number, "\n deps:\n");
   for (size_t i = 0; i < relite_step_input_count(step); ++i) {
     if (const int64_t id = relite_step_input_id(step, i); id >= 0)
       text += StrCat("  [i", i, "]var", id, ":\n");
@@ -117,11 +118,8 @@ void DumpText(File& file, const relite_step* step, int64_t step_number, const Va
 void DumpBinary(const std::string& folder, const Value& value) {
   const auto header = MakeDumpHeader(value.name.size(), value.tensor.dtype, value.shape);
   if (!header) return;
-  File file(StrCat(folder, "/", std::hex, std::setfill('0'), std::setw(6), value.id),
-            File::Mode::kWrite);
-  file.Write(*header);
-  file.Write(value.name);
-  file.Write(value.Fetch());
+  WriteFile(StrCat(folder, "/", std::hex, std::setfill('0'), std::setw(6), value.id),
+            {BytesOf(*header), value.name, BytesOf(value.Fetch())});
 }
 
 class Profile {
@@ -177,7 +175,7 @@ class Profile {
                            {"opr_footprint", footprints_},
                            {"opr_internal_pf", Json::object()}};
     const Json root = {{"graph_exec", graph}, {"profiler", profiler}};
-    File(path, File::Mode::kWrite).Write(root.dump(1, ' ', true, Json::error_handler_t::replace));
+    WriteFile(path, {root.dump(1, ' ', true, Json::error_handler_t::replace)});
   }
 
  private:

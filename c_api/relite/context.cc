@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/handles.h"
 
@@ -120,6 +122,13 @@ relite_status relite_context_plan(relite_context* context) {
 
 relite_status relite_context_run(relite_context* context) {
   return Guard([&] { Inner(context).Run(); });
+}
+
+relite_status relite_context_trim(relite_context* context) {
+  return Guard([&] {
+    Inner(context).Trim();
+    malloc_trim(0);  // Plans are many small blocks, which the C library would keep.
+  });
 }
 
 relite_status relite_context_output(relite_context* context, size_t index,

@@ -1,4 +1,5 @@
 #include "c_api/relite/boundary.h"
+#include "c_api/relite/call_host.h"
 #include "c_api/relite/handles.h"
 
 using namespace relite;
@@ -52,7 +53,7 @@ class CallbackKernel final : public CustomKernel {
 
  private:
   void Invoke(relite_custom_fn callback, relite_call& call) const {
-    const relite_status status = callback(user_, &call);
+    const relite_status status = CallHost(callback, user_, &call);
     if (status == RELITE_OK) return;
     Fail(ErrorCode::kCallback, "the custom operator ", Quoted(name_),
          " failed: ", call.failure.empty() ? StrCat("status ", status) : call.failure);

@@ -384,8 +384,12 @@ RELITE_API relite_status relite_context_plan(relite_context* context);
 /* Computes the outputs. The first run at an input shape plans it, and takes longer. */
 RELITE_API relite_status relite_context_run(relite_context* context);
 
-/* An output of the last run, valid until the next run or choice of outputs. It may be that run's
- * input. */
+/* Frees the context's arena, plans and outputs, so that little but the model's weights is left.
+ * Inputs, bound outputs and the choice of outputs stay, and the next run plans again. */
+RELITE_API relite_status relite_context_trim(relite_context* context);
+
+/* An output of the last run, valid until the next run, trim or choice of outputs. It may be that
+ * run's input. */
 RELITE_API relite_status relite_context_output(relite_context* context, size_t index,
                                                const DLTensor** tensor);
 

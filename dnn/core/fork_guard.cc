@@ -8,12 +8,20 @@ namespace {
 // Scopes read it and a fork writes it. glibc lets readers pass a waiting writer, so they can nest.
 pthread_rwlock_t no_fork = PTHREAD_RWLOCK_INITIALIZER;
 
-// The child's thread has a new id, under which it could not unlock.
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork([] { pthread_rwlock_wrlock(&no_fork); }, [] { pthread_rwlock_unlock(&no_fork); },
-                   [] { pthread_rwlock_init(&no_fork, nullptr); });
+int fork_depth = 0;  // Written only in a new child, which has one thread.
+
+void StartChild() {
+  ++fork_depth;
+  // The child's thread has a new id, under which it could not unlock.
+  pthread_rwlock_init(&no_fork, nullptr);
+}
+
+[[maybe_unused]] const int kForkHandlers = pthread_atfork(
+    [] { pthread_rwlock_wrlock(&no_fork); }, [] { pthread_rwlock_unlock(&no_fork); }, StartChild);
 
 }  // namespace
+
+int ForkDepth() { return fork_depth; }
 
 ForkSafeLock::ForkSafeLock(std::mutex& mutex) : mutex_(mutex) {
   pthread_rwlock_rdlock(&no_fork);

@@ -6,10 +6,13 @@
 #include <array>
 #include <atomic>
 
+#include "dnn/core/fork_guard.h"
+
 namespace relite {
 namespace {
 
 std::atomic<LogLevel> threshold = LogLevel::kWarning;
+std::mutex writing;  // In place of the sink's own, which a forked child could find locked.
 
 }  // namespace
 
@@ -19,9 +22,10 @@ bool LogEnabled(LogLevel level) { return level >= threshold; }
 
 void Log(LogLevel level, std::string_view message) {
   if (!LogEnabled(level)) return;
+  const ForkSafeLock lock(writing);
   // Never destroyed, so that a run in flight can still log while the process exits.
   static spdlog::logger* const logger = [] {
-    auto* made = new spdlog::logger("relite", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    auto* made = new spdlog::logger("relite", std::make_shared<spdlog::sinks::stderr_sink_st>());
     made->set_level(spdlog::level::debug);
     return made;
   }();

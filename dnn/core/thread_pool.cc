@@ -10,6 +10,7 @@
 #include "dnn/core/cpu_quota.h"
 #include "dnn/core/dims.h"
 #include "dnn/core/float_mode.h"
+#include "dnn/core/fork_guard.h"
 
 namespace relite {
 namespace {
@@ -18,9 +19,8 @@ namespace {
 // long bridges the serial steps of a run and the gap to the next one.
 constexpr std::chrono::microseconds kSpinTime{2000};
 
-// Counts the forks between the first process and this one.
-std::atomic<int> fork_depth = 0;
-[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { ++fork_depth; });
+// A system that has refused a thread is asked again after this long, and not at every loop.
+constexpr std::chrono::seconds kRetryTime{1};
 
 // Returns false if `done` is still false after kSpinTime.
 template <typename Done>
@@ -76,13 +76,13 @@ class ThreadPool::Crew {
     }
   }
 
-  bool is_inherited() const { return born_at_depth_ != fork_depth.load(std::memory_order_relaxed); }
+  bool is_inherited() const { return born_at_depth_ != ForkDepth(); }
   bool TryLock() { return !busy_.exchange(true, std::memory_order_acquire); }
   void Unlock() { busy_.store(false, std::memory_order_release); }
 
   // Returns how many threads there are, the caller included.
   int Grow(int threads, const std::function<void(int)>& on_start) noexcept {
-    while (std::ssize(seats_) < threads && !exhausted_) {
+    while (std::ssize(seats_) < threads && std::chrono::steady_clock::now() >= retry_at_) {
       try {
         auto seat = std::make_unique<Seat>();
         const SignalsBlocked blocked;
@@ -90,7 +90,8 @@ class ThreadPool::Crew {
         seat->state.wait(State::kStarting);
         seats_.push_back(std::move(seat));
       } catch (const std::exception&) {
-        exhausted_ = true;  // Fewer threads give the same results.
+        // Fewer threads give the same results.
+        retry_at_ = std::chrono::steady_clock::now() + kRetryTime;
       }
     }
     return std::min(threads, static_cast<int>(seats_.size()));
@@ -169,9 +170,9 @@ class ThreadPool::Crew {
     }
   }
 
-  const int born_at_depth_ = fork_depth;
+  const int born_at_depth_ = ForkDepth();
   std::atomic<bool> busy_ = false;
-  bool exhausted_ = false;
+  std::chrono::steady_clock::time_point retry_at_;
   Job job_ = {};
   std::vector<std::unique_ptr<Seat>> seats_;  // The first is the caller's.
 };

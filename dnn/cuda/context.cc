@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "dnn/core/fork_guard.h"
 #include "dnn/core/log.h"
 #include "dnn/cuda/launch.h"
 
@@ -27,6 +28,7 @@ struct {
 
 // The runtime's statuses have the driver's numbers.
 CUcontext CurrentContext() {
+  RequireNoFork();
   CUcontext context = nullptr;
   Check(driver.get(&context), "cuCtxGetCurrent");
   return context;
@@ -47,6 +49,14 @@ void Report(int status) noexcept {
 }
 
 }  // namespace
+
+// The plug-in has its own count of forks, which starts when it is loaded.
+void RequireNoFork() {
+  if (ForkDepth() == 0) return;
+  Fail(ErrorCode::kDevice,
+       "CUDA cannot be used after a fork from a process that has used it; fork before the first "
+       "use, or start a new program (\"spawn\" in Python's multiprocessing)");
+}
 
 ContextScope::ContextScope(CUcontext context) : saved_(CurrentContext()), entered_(context) {
   if (saved_ != entered_) Check(driver.set(entered_), "cuCtxSetCurrent");
@@ -70,6 +80,7 @@ CUcontext PrimaryContext(int id) {
 }
 
 void Release(CUcontext context, const std::function<cudaError_t()>& release) noexcept {
+  if (ForkDepth() > 0) return;
   CUcontext saved = nullptr;
   if (const CUresult status = driver.get(&saved)) return Report(status);
   if (const CUresult status = driver.set(context)) return Report(status);

@@ -9,6 +9,9 @@
 
 namespace relite::cuda {
 
+// The driver's threads and locks do not survive a fork, so this comes before any call into it.
+void RequireNoFork();
+
 // Restores the driver's context rather than the runtime's device number: cudaSetDevice(0) would
 // create a context, and take memory, on a card that the thread never used.
 class ContextScope {
@@ -27,8 +30,8 @@ class ContextScope {
 // one thread at a time.
 CUcontext PrimaryContext(int id);
 
-// Calls `release` in the context, even while the thread is recording. It does nothing once the
-// process has begun to unload CUDA, and logs the first other failure.
+// Calls `release` in the context, even while the thread is recording. It does nothing in a
+// forked child or once the process has begun to unload CUDA, and logs the first other failure.
 void Release(CUcontext context, const std::function<cudaError_t()>& release) noexcept;
 
 template <typename T>

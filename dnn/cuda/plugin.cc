@@ -29,6 +29,7 @@ int DriverVersion() {
 }
 
 int DeviceCount() {
+  RequireNoFork();
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return count;
@@ -111,6 +112,7 @@ class CudaDevice {
 
  private:
   std::span<const Algorithm> Algorithms(std::string_view op_name) {
+    RequireNoFork();
     const std::lock_guard lock(mutex_);
     auto found = algorithms_.find(op_name);
     if (found == algorithms_.end()) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "dnn/core/fork_guard.h"
+
 namespace relite {
 
 Buffer DefaultAllocator(const Device* device, bool on_device, int64_t bytes) {
@@ -16,13 +18,19 @@ Arena::~Arena() {
 void Arena::lock() {
   Require(holder_ != std::this_thread::get_id(),
           "a context cannot run from inside a run that shares its arena");
-  mutex_.lock();
+  const int here = 1 + ForkDepth();
+  for (int seen = 0; !taken_.compare_exchange_strong(seen, here); seen = 0) {
+    Require(seen == here,
+            "the arena was in a run when this process was forked; make a new context");
+    taken_.wait(seen);
+  }
   holder_ = std::this_thread::get_id();
 }
 
 void Arena::unlock() {
   holder_ = std::thread::id();
-  mutex_.unlock();
+  taken_ = 0;
+  taken_.notify_one();
 }
 
 PerArena<std::byte*> Arena::Reserve(const PerArena<int64_t>& bytes, const Stream* queue) {
@@ -38,6 +46,12 @@ PerArena<std::byte*> Arena::Reserve(const PerArena<int64_t>& bytes, const Stream
     capacity_[on_device] = bytes[on_device];
   }
   return {memory_.host.get(), memory_.device.get()};
+}
+
+void Arena::Trim() {
+  if (unfinished_) std::exchange(unfinished_, nullptr)->wait();
+  memory_ = {};
+  capacity_ = {};
 }
 
 void WaitQuietly(const Stream& stream, bool mark_first) noexcept {

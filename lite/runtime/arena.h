@@ -24,7 +24,7 @@ class Arena {
   const Device* device() const { return device_; }
 
   // Held for a whole run, and for the calls below. A run from inside a callback of another one
-  // would wait for itself, and fails instead.
+  // would wait for itself, and fails instead. So does one in a child that was forked during a run.
   void lock();
   void unlock();
 
@@ -32,13 +32,17 @@ class Arena {
   // the new one only enqueues work on the same stream, `queue`, and so follows it anyway.
   PerArena<std::byte*> Reserve(const PerArena<int64_t>& bytes, const Stream* queue);
 
+  // Frees the memory, once an unfinished run is done with it.
+  void Trim();
+
   // A run has returned with work left on this stream, up to its last mark.
   void SetUnfinished(std::shared_ptr<const Stream> stream) { unfinished_ = std::move(stream); }
 
  private:
   const Device* device_;
   Allocator allocator_;
-  std::mutex mutex_;
+  // 0 when free, and otherwise 1 + the ForkDepth() of the process that took it.
+  std::atomic<int> taken_ = 0;
   std::atomic<std::thread::id> holder_;
   PerArena<Buffer> memory_;
   PerArena<int64_t> capacity_;

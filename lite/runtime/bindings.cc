@@ -225,8 +225,9 @@ void Outputs::Place(const std::vector<TensorRef>& forms, const Program& program,
       if (!slot.owned.memory || bytes > slot.owned.capacity || device != slot.owned.device) {
         if (slot.owned.device != nullptr)
           handle_->stream->wait();  // A run may still be writing it.
-        slot.owned = {device != nullptr ? device->allocate(bytes) : AllocateHost(bytes), bytes,
-                      device};
+        slot.owned = {};            // The old and the new are never held together.
+        slot.owned = {device != nullptr ? device->allocate(bytes) : slot.recycler.Allocate(bytes),
+                      bytes, device};
       }
       slot.result.data = slot.owned.memory.get();
     }
@@ -250,8 +251,16 @@ Buffer Outputs::Take(size_t index) {
   Slot& slot = slots_[index];
   Require(slot.owned.memory && slot.result.data == slot.owned.memory.get(), "output ", index,
           " is already in the caller's memory");
+  Buffer taken = slot.owned.device != nullptr
+                     ? slot.owned.memory
+                     : slot.recycler.Lend(slot.owned.memory, slot.owned.capacity);
   slot.has_result = false;
-  return std::exchange(slot.owned, {}).memory;
+  slot.owned = {};
+  return taken;
+}
+
+void Outputs::Trim() {
+  for (Slot& slot : slots_) slot = {std::move(slot.name), slot.bound};
 }
 
 }  // namespace relite

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lite/plan/schedule.h"
+#include "lite/runtime/recycler.h"
 #include "lite/runtime/tensor_ref.h"
 
 namespace relite {
@@ -65,6 +66,8 @@ class Outputs {
   const TensorRef& Result(size_t index) const;
   // Gives up the memory of Result(index).
   Buffer Take(size_t index);
+  // Frees all memory, and with it the results.
+  void Trim();
 
  private:
   struct Storage {
@@ -78,6 +81,7 @@ class Outputs {
     std::optional<TensorRef> bound;
     Storage owned;
     Storage previous;  // In use only while the caller feeds this output back in.
+    Recycler recycler;
     TensorRef result;
     bool has_result = false;
   };

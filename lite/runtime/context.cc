@@ -73,6 +73,13 @@ void Context::Synchronize() {
   if (around_.handle.stream) around_.handle.stream->wait();
 }
 
+void Context::Trim() {
+  Synchronize();
+  const std::scoped_lock turn(*around_.arena);
+  around_.arena->Trim();
+  pipeline_->Trim();
+}
+
 void Context::KeepOutputsOnDevice(bool enabled) {
   RequireIdle();
   pipeline_->last().KeepOutputsOnDevice(enabled);

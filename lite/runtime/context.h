@@ -49,6 +49,8 @@ class Context {
 
   void Run();
   void Synchronize();
+  // Frees the arena, the plans and the outputs. Inputs, bindings and the selection stay.
+  void Trim();
   void Cancel() { around_.cancellation.Request(); }
   void SetCancelCallback(std::function<bool()> callback);
 

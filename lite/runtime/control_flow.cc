@@ -123,6 +123,11 @@ const std::vector<TensorRef>& ControlFlow::Run(const TensorList& inputs) {
   return results_;
 }
 
+void ControlFlow::Trim() {
+  subgraphs_ = {};
+  stacks_.clear();
+}
+
 void ControlFlow::AppendCpuNodes(std::vector<CpuNode>& nodes) const {
   for (const std::unique_ptr<Pipeline>& subgraph : subgraphs_) {
     if (subgraph) subgraph->AppendCpuNodes(nodes);

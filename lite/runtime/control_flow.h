@@ -13,6 +13,7 @@ class ControlFlow {
 
   // The results are valid until the next run, and while the inputs are.
   const std::vector<TensorRef>& Run(const TensorList& inputs);
+  void Trim();
 
   void AppendCpuNodes(std::vector<CpuNode>& nodes) const;
 

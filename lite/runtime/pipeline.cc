@@ -73,6 +73,10 @@ void Pipeline::Run(const TensorList& inputs, bool may_return_early) {
   }
 }
 
+void Pipeline::Trim() {
+  for (const Link& link : links_) link.control ? link.control->Trim() : link.stage->Trim();
+}
+
 void Pipeline::AppendCpuNodes(std::vector<CpuNode>& nodes) const {
   for (const Link& link : links_) {
     if (link.control) {

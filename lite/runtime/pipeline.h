@@ -32,6 +32,8 @@ class Pipeline {
   Stage* Start(const TensorList& inputs);
   // Only a program of one stage can return early.
   void Run(const TensorList& inputs, bool may_return_early);
+  // Frees what runs have left behind.
+  void Trim();
 
   // Of the stages that have been planned.
   void AppendCpuNodes(std::vector<CpuNode>& nodes) const;

@@ -141,6 +141,12 @@ void Stage::RunPlan(CachedPlan& current, bool may_return_early) {
   handle_.stream->wait();
 }
 
+void Stage::Trim() {
+  plans_.clear();
+  plan_is_current_ = false;
+  outputs_.Trim();
+}
+
 void Stage::EnsurePlan() {
   inputs_.RequireComplete(program_, false);
   AvoidingRefusals([](const CachedPlan&) {});

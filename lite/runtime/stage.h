@@ -47,6 +47,8 @@ class Stage {
 
   // With `may_return_early`, a run that only enqueues work does not wait for it.
   void Run(bool may_return_early);
+  // Frees the plans and the outputs' memory. No run is unfinished.
+  void Trim();
 
  private:
   struct CachedPlan {

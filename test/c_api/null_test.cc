@@ -81,6 +81,7 @@ TEST(Null, TuningPlansAndStepInputs) {
   relite_tuning_destroy(tuning);
   relite_tuning_destroy(nullptr);
   EXPECT_TRUE(Rejected(relite_context_plan(nullptr), "null"));
+  EXPECT_TRUE(Rejected(relite_context_trim(nullptr), "null"));
   EXPECT_EQ(relite_step_input_count(nullptr), 0);
   EXPECT_EQ(relite_step_input_id(nullptr, 0), -1);
 }

@@ -1,8 +1,12 @@
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <latch>
 #include <set>
+#include <thread>
 
 #include "dnn/core/float_mode.h"
 #include "dnn/ops/matmul.h"
@@ -151,6 +155,74 @@ TEST(Context, ARunInsideOneThatSharesItsArenaIsRefused) {
   EXPECT_EQ(ErrorOf([&] { net.Run(outer); }),
             "a context cannot run from inside a run that shares its arena");
   EXPECT_EQ(net.Run(inner).size(), 1);
+}
+
+TEST(Context, AChildForkedDuringARunDoesNotWaitForItsArena) {
+  const Net net = Classifier();
+  Context busy(net.Load(), {.threads = 1});
+  Context other(net.Load(), {.threads = 1});
+  other.ShareArena(busy);
+  std::latch running(1), forked(1);
+  bool is_first = true;
+  busy.SetObserver([&](const Observation&) {
+    if (std::exchange(is_first, false)) running.count_down();
+    forked.wait();
+  });
+  const std::jthread thread([&] { net.Run(busy); });
+  running.wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(ErrorOf([&] { net.Run(other); }).find("forked") == std::string::npos);
+  }
+  forked.count_down();
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(net.Run(other).size(), 1);
+}
+
+TEST(Context, EightThreadsShareOneModelFromItsFirstRun) {
+  const Net net = Classifier();
+  const std::shared_ptr<const Model> alone = net.Load(), shared = net.Load();
+  Context single(alone, {.threads = 2});
+  const Tensor expected = net.Run(single)[0];
+  Context arena_owner(shared, {});
+  std::latch start(8);
+  const auto serve = [&](int index) {
+    Context context(shared, {.threads = 2});
+    if (index % 2 == 0) context.ShareArena(arena_owner);
+    start.arrive_and_wait();
+    for (int run = 0; run < 20; ++run) {
+      EXPECT_EQ(Difference(net.Run(context)[0], expected, 0), "");
+      if (run % 8 == index) context.Trim();
+    }
+  };
+  std::vector<std::jthread> threads(8);
+  for (int i = 0; i < 8; ++i) threads[i] = std::jthread(serve, i);
+  threads.clear();
+  EXPECT_EQ(shared->packs()->bytes(), alone->packs()->bytes());
+}
+
+TEST(Context, TrimFreesTheArenaAndKeepsInputsAndBindings) {
+  const Net net = Classifier();
+  std::weak_ptr<std::byte> arena;
+  const auto allocate = [&](const Device*, bool, int64_t bytes) {
+    Buffer memory = AllocateHost(bytes);
+    arena = memory;
+    return memory;
+  };
+  Context context(net.Load(), {.allocator = allocate});
+  const Tensor expected = net.Run(context)[0];
+  const Tensor bound = Random(1).Floats(expected.shape());
+  const TensorRef target = TensorRef::Of(bound);
+  context.BindOutput(0, &target);
+  EXPECT_FALSE(arena.expired());
+  context.Trim();
+  EXPECT_TRUE(arena.expired());
+  EXPECT_NE(ErrorOf([&] { context.Output(0); }), "");
+  context.Run();
+  EXPECT_EQ(Difference(bound, expected, 0), "");
 }
 
 TEST(Context, AResultOutlivesAChangeOfBinding) {

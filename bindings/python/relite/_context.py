@@ -83,9 +83,16 @@ class Context:
             return nodes
 
     def wait(self) -> None:
+        if not self.is_busy:  # In a forked child, the lock may belong to a thread that is gone.
+            return
         with self._lock:
             if self._pending and self.is_busy:
                 self._pending.wait()
+
+    def trim(self) -> None:
+        with self._lock:
+            self.wait()
+            _native.context_trim(self._handle)
 
     def cancel(self) -> None:
         _native.context_cancel(self._handle)
@@ -165,6 +172,17 @@ class ContextPool:
     def wait(self) -> None:
         for context in self._all:
             context.wait()
+
+    def trim(self) -> None:
+        for context in self._idle.copy():
+            try:
+                self._idle.remove(context)
+            except ValueError:  # Another thread has taken it for a run.
+                continue
+            try:
+                context.trim()
+            finally:
+                self.give_back(context)
 
     def cancel(self) -> None:
         for context in self._all:

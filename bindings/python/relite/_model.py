@@ -140,6 +140,13 @@ class Model:
         """Waits for the runs that returned without waiting, and lets go of their tensors."""
         self._contexts.wait()
 
+    def trim(self) -> None:
+        """Frees the memory and plans that runs have left behind. The weights stay.
+
+        Runs in progress on other threads keep theirs. The next run plans again.
+        """
+        self._contexts.trim()
+
     def cpu_nodes(
         self, inputs: Mapping[str, TensorLike] | None = None, outputs: Iterable[str] | None = None
     ) -> list[CpuNode]:

@@ -216,6 +216,7 @@ context_cpu_node = _function(
     "context_cpu_node", _Status, _Handle, c_size_t, _Strings, _Strings, _Strings
 )
 context_run = _function("context_run", _Status, _Handle, long=True)
+context_trim = _function("context_trim", _Status, _Handle, long=True)
 context_cancel = _function("context_cancel", None, _Handle)
 context_set_cancel_callback = _function(
     "context_set_cancel_callback", _Status, _Handle, c_void_p, c_void_p

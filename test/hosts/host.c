@@ -1,0 +1,252 @@
+/* A program that embeds Relite and owns the allocator, to count allocations and to refuse them.
+ * Usage: host COMMAND MODEL. It prints nothing but its findings. */
+#include <errno.h>
+#include <pthread.h>
+#include <relite.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* ---- The allocator ---- */
+
+void* __libc_memalign(size_t alignment, size_t bytes);
+void* __libc_realloc(void* memory, size_t bytes);
+void __libc_free(void* memory);
+
+static atomic_long requests, live_blocks, mapped_bytes;
+static atomic_long first_refused = -1, last_refused = -1;
+
+static bool Refuses(void) {
+  const long request = requests++;
+  if (request < first_refused || request > last_refused) return false;
+  errno = ENOMEM;
+  return true;
+}
+
+void* aligned_alloc(size_t alignment, size_t bytes) {
+  void* memory = Refuses() ? NULL : __libc_memalign(alignment, bytes);
+  live_blocks += memory != NULL;
+  return memory;
+}
+
+int posix_memalign(void** memory, size_t alignment, size_t bytes) {
+  *memory = aligned_alloc(alignment, bytes);
+  return *memory != NULL ? 0 : ENOMEM;
+}
+
+void* malloc(size_t bytes) { return aligned_alloc(_Alignof(max_align_t), bytes); }
+
+void* calloc(size_t count, size_t size) {
+  void* memory = aligned_alloc(_Alignof(max_align_t), count * size);
+  return memory != NULL ? memset(memory, 0, count * size) : NULL;
+}
+
+void* realloc(void* memory, size_t bytes) {
+  if (memory == NULL) return malloc(bytes);
+  return Refuses() ? NULL : __libc_realloc(memory, bytes);
+}
+
+void free(void* memory) {
+  live_blocks -= memory != NULL;
+  __libc_free(memory);
+}
+
+void* mmap(void* start, size_t bytes, int access, int flags, int file, off_t offset) {
+  if (Refuses()) return MAP_FAILED;
+  void* memory = (void*)syscall(SYS_mmap, start, bytes, access, flags, file, offset);
+  if (memory != MAP_FAILED) mapped_bytes += bytes;
+  return memory;
+}
+
+int munmap(void* start, size_t bytes) {
+  mapped_bytes -= bytes;
+  return (int)syscall(SYS_munmap, start, bytes);
+}
+
+typedef struct {
+  long blocks, mapped, descriptors;
+} Usage;
+
+static Usage CurrentUsage(void) {
+  Usage usage = {live_blocks, mapped_bytes, 0};
+  for (int descriptor = 0; descriptor < 32; ++descriptor)
+    usage.descriptors += lseek(descriptor, 0, SEEK_CUR) >= 0;
+  return usage;
+}
+
+/* ---- A model's whole life ---- */
+
+static void Require(bool condition, const char* what) {
+  if (condition) return;
+  const long refused = first_refused;
+  last_refused = -1;
+  fprintf(stderr, "%s (refusing request %ld): %s\n", what, refused, relite_last_error());
+  _exit(1);
+}
+
+static long failed_calls;
+
+/* A call may fail for lack of memory, and must then work when there is some again. */
+static bool Recovers(relite_status status) {
+  if (status == RELITE_OK) return false;
+  Require(last_refused >= 0, "a call failed with memory to spare");
+  Require(status == RELITE_OUT_OF_MEMORY, "the status is not RELITE_OUT_OF_MEMORY");
+  last_refused = -1;
+  ++failed_calls;
+  return true;
+}
+
+enum { kMostPorts = 256, kMostAxes = 12, kFreeExtent = 8 };
+
+typedef struct {
+  relite_options* options;
+  relite_model* model;
+  relite_context* context;
+  DLManagedTensorVersioned* inputs[kMostPorts];
+  DLManagedTensorVersioned* outputs[kMostPorts];
+} Session;
+
+static size_t BytesOf(const DLTensor* tensor) {
+  size_t bytes = tensor->dtype.bits / 8;
+  for (int axis = 0; axis < tensor->ndim; ++axis) bytes *= tensor->shape[axis];
+  return bytes;
+}
+
+static void SetInput(Session* self, size_t index) {
+  const DLTensor* type = NULL;
+  while (Recovers(relite_model_input(self->model, index, NULL, &type))) continue;
+  int64_t shape[kMostAxes];
+  for (int axis = 0; axis < type->ndim; ++axis)
+    shape[axis] = type->shape[axis] < 0 ? kFreeExtent : type->shape[axis];
+  DLManagedTensorVersioned** made = &self->inputs[index];
+  while (Recovers(relite_tensor_create(type->device, type->dtype, type->ndim, shape, made)))
+    continue;
+  const DLTensor* input = &(*made)->dl_tensor;
+  memset(input->data, 0, BytesOf(input));
+  if (type->dtype.code == kDLFloat && type->dtype.bits == 32) {
+    for (size_t i = 0; i < BytesOf(input) / 4; ++i) ((float*)input->data)[i] = i % 7 / 8.0f + 0.1f;
+  }
+  while (Recovers(relite_context_set_input(self->context, index, input))) continue;
+}
+
+static void Open(Session* self, const char* path) {
+  while (Recovers(relite_options_create(&self->options))) continue;
+  while (Recovers(relite_options_set_threads(self->options, 2))) continue;
+  while (Recovers(relite_model_load_file(path, self->options, &self->model))) continue;
+  while (Recovers(relite_context_create(self->model, NULL, &self->context))) continue;
+  Require(relite_model_input_count(self->model) <= kMostPorts &&
+              relite_model_output_count(self->model) <= kMostPorts,
+          "the model has too many ports");
+  for (size_t i = 0; i < relite_model_input_count(self->model); ++i) SetInput(self, i);
+}
+
+/* Returns a hash of the outputs. */
+static uint64_t Live(const char* path) {
+  Session self = {0};
+  Open(&self, path);
+  while (Recovers(relite_context_run(self.context))) continue;
+  for (size_t i = 0; i < relite_context_output_count(self.context); ++i) {
+    while (Recovers(relite_context_take_output(self.context, i, &self.outputs[i]))) continue;
+  }
+  relite_options_destroy(self.options);
+  relite_model_destroy(self.model);
+  relite_context_destroy(self.context);
+  uint64_t hash = 0;
+  for (size_t i = 0; i < kMostPorts; ++i) {
+    const DLTensor* output = self.outputs[i] != NULL ? &self.outputs[i]->dl_tensor : NULL;
+    const size_t bytes = output != NULL ? BytesOf(output) : 0;
+    const size_t step = 1 + bytes / 8192 * 2; /* A large one is sampled, at every byte position. */
+    for (size_t at = 0; at < bytes; at += step) hash = 31 * hash + ((uint8_t*)output->data)[at];
+    relite_tensor_destroy(self.inputs[i]);
+    relite_tensor_destroy(self.outputs[i]);
+  }
+  return hash;
+}
+
+/* The last error's text is a block or none, depending on its length. */
+static Usage SettledUsage(void) {
+  relite_context_run(NULL);
+  return CurrentUsage();
+}
+
+static void RequireUsage(Usage before) {
+  const Usage now = SettledUsage();
+  char leaks[128];
+  snprintf(leaks, sizeof leaks, "leaked %ld blocks, %ld mapped bytes and %ld descriptors",
+           now.blocks - before.blocks, now.mapped - before.mapped,
+           now.descriptors - before.descriptors);
+  Require(memcmp(&now, &before, sizeof now) == 0, leaks);
+}
+
+/* ---- Commands ---- */
+
+/* Refuses each request in turn: it and all that follow, and then it alone. */
+static void Refuse(const char* path) {
+  const uint64_t expected = Live(path);
+  requests = 0;
+  Live(path);
+  const long count = requests;
+  Usage before = {0};
+  for (long request = 0; request < count; ++request) {
+    for (int alone = 0; alone < 2; ++alone) {
+      requests = 0;
+      first_refused = request;
+      last_refused = alone ? request : INT64_MAX;
+      Require(Live(path) == expected, "the outputs differ");
+      last_refused = -1;
+      /* Not earlier, so that the thread's very first error comes without memory. */
+      if (request == 0 && !alone) before = SettledUsage();
+      RequireUsage(before);
+    }
+  }
+  printf("%ld %ld\n", 2 * count, failed_calls);
+}
+
+static void Cycle(const char* path) {
+  const uint64_t expected = Live(path);
+  const Usage before = SettledUsage();
+  for (int cycle = 0; cycle < 1000; ++cycle) Require(Live(path) == expected, "the outputs differ");
+  RequireUsage(before);
+}
+
+static atomic_long finished_runs;
+
+static void* RunForever(void* path) {
+  Session self = {0};
+  Open(&self, path);
+  for (;; ++finished_runs) {
+    Recovers(relite_context_run(self.context));
+    if (finished_runs % 2 == 0) Recovers(relite_context_trim(self.context));
+  }
+}
+
+static void* LoadForever(void* path) {
+  for (;;) Live(path);
+}
+
+static void AwaitRuns(void) {
+  for (const long goal = finished_runs + 20; finished_runs < goal;) usleep(100);
+}
+
+/* Registered before the library's first call, so it runs after the destructors of what that made,
+ * and a run that needs any of them shows. */
+static void Exit(char* path) {
+  atexit(AwaitRuns);
+  pthread_t thread;
+  pthread_create(&thread, NULL, RunForever, path);
+  pthread_create(&thread, NULL, LoadForever, path);
+  AwaitRuns();
+}
+
+int main(int argc, char** argv) {
+  Require(argc == 3, "usage: host refuse|cycle|exit MODEL");
+  if (strcmp(argv[1], "refuse") == 0) Refuse(argv[2]);
+  if (strcmp(argv[1], "cycle") == 0) Cycle(argv[2]);
+  if (strcmp(argv[1], "exit") == 0) Exit(argv[2]);
+  return 0;
+}

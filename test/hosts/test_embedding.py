@@ -1,0 +1,67 @@
+"""Builds host.c, a C program that counts and refuses allocations, and runs its commands."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def host(dist, tmp_path_factory):
+    program = tmp_path_factory.mktemp("host") / "host"
+    sysroot = Path(sys.prefix) / "x86_64-conda-linux-gnu" / "sysroot"
+    strict = ["--no-default-config", "-std=gnu11", "-Wall", "-Wextra", "-Werror"]
+    paths = [f"--sysroot={sysroot}", f"-I{dist / 'include'}", f"-Wl,-rpath,{dist / 'lib'}"]
+    inputs = [HERE / "host.c", dist / "lib" / "librelite.so.1"]
+    flags = ["-O1", "-fno-builtin", "-fuse-ld=lld", "-pthread"]
+    subprocess.run(["clang", *strict, *paths, *flags, *inputs, "-o", program], check=True)
+
+    def run(command, model):
+        done = subprocess.run(
+            [program, command, model], capture_output=True, text=True, timeout=300
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(params=["megengine", "onnx", "control_flow", "large"])
+def model(request, digits, classifier, onnx_file):
+    if request.param == "control_flow":
+        return onnx_file(
+            """(float[4] x) => (float[4] y, float[T, 4] steps, int64[1, K] where) {
+                y, steps = Loop(trips, , x) <body = step(int64 i, bool go, float[4] v) =>
+                    (bool again, float[4] next, float[4] item) {
+                        again = Identity(go)
+                        next = Add(v, v)
+                        item = Neg(v)
+                    }>
+                where = NonZero(y)
+            }""",
+            trips=np.int64(2),
+        )
+    if request.param == "large":  # Its weights go to a file, and its output is mapped.
+        return onnx_file(
+            "(int64[16] rows) => (float[16, 32768] y) { y = Gather(table, rows) }",
+            table=np.ones((1, 32768), np.float32),
+        )
+    return digits / "digits.mge" if request.param == "megengine" else classifier
+
+
+def test_a_failure_at_each_allocation_is_an_error_and_leaks_nothing(host, model):
+    refusals, failed_calls = map(int, host("refuse", model).split())
+    # A few requests are optional, such as the scratch memory of a sort.
+    assert failed_calls > 0.9 * refusals > 100
+
+
+def test_a_thousand_loads_leak_nothing(host, model):
+    host("cycle", model)
+
+
+def test_exit_with_live_handles_and_a_run_and_a_load_in_flight(host, model):
+    host("exit", model)
