@@ -59,8 +59,9 @@ def test_a_failure_at_each_allocation_is_an_error_and_leaks_nothing(host, model)
     assert failed_calls > 0.9 * refusals > 100
 
 
-def test_a_thousand_loads_leak_nothing(host, model):
-    host("cycle", model)
+def test_a_thousand_loads_leak_nothing(host, digits, classifier):
+    host("cycle", digits / "digits.mge")
+    host("cycle", classifier)
 
 
 def test_exit_with_live_handles_and_a_run_and_a_load_in_flight(host, model):

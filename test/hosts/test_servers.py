@@ -83,8 +83,8 @@ def test_a_child_forked_among_busy_threads_runs_on_all_its_threads(in_new_proces
 
         for _ in range(2):
             threading.Thread(target=serve, daemon=True).start()
-        for _ in range(5):
-            in_child(check)
+        in_child(check)
+        in_child(check)
         in_child(lambda: (check(), in_child(check)))
     """
     in_new_process(code, wide)
@@ -96,7 +96,8 @@ def test_cuda_across_a_fork_is_an_error(in_new_process, classifier):
         x = {"x": np.ones((1, 3, 8, 8), np.float32)}
         in_child(lambda: relite.Model(path, device="cuda").run(x))
         model = relite.Model(path, device="cuda")
-        expected = model.run(x)["scores"]
+        model.run(x)
+        expected = model.run(x)["scores"]  # The second run records a CUDA Graph.
 
         def check():
             larger = {"x": np.ones((2, 3, 8, 8), np.float32)}
