@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/handles.h"
 
@@ -122,6 +124,13 @@ relite_status relite_context_run(relite_context* context) {
   return Guard([&] { Inner(context).Run(); });
 }
 
+relite_status relite_context_trim(relite_context* context) {
+  return Guard([&] {
+    Inner(context).Trim();
+    malloc_trim(0);  // Plans are many small blocks, which the C library would keep.
+  });
+}
+
 relite_status relite_context_output(relite_context* context, size_t index,
                                     const DLTensor** tensor) {
   return Guard([&] {
@@ -143,6 +152,15 @@ relite_status relite_context_take_output(relite_context* context, size_t index,
 
 void relite_context_cancel(relite_context* context) {
   if (context != nullptr) context->context.Cancel();
+}
+
+relite_status relite_context_set_cancel_callback(relite_context* context,
+                                                 relite_cancel_fn should_cancel, void* user) {
+  return Guard([&] {
+    std::function<bool()> callback;
+    if (should_cancel != nullptr) callback = [=] { return should_cancel(user) != 0; };
+    Inner(context).SetCancelCallback(std::move(callback));
+  });
 }
 
 relite_status relite_context_set_observer(relite_context* context, relite_observer_fn observer,

@@ -35,11 +35,6 @@ void RequireReachable(const Handle& handle, const TensorRef& tensor, std::string
        handle.device != nullptr ? StrCat("CUDA device ", handle.device->id) : "the CPU");
 }
 
-bool Contains(const std::byte* first, int64_t bytes, const void* address) {
-  return !std::less<const void*>()(address, first) &&
-         std::less<const void*>()(address, first + bytes);
-}
-
 }  // namespace
 
 Inputs::Inputs(const Graph& graph, const Handle& handle)
@@ -206,10 +201,13 @@ void Outputs::RequireNoOverlap(const Slot& slot, const Program& program,
 
 void Outputs::Place(const std::vector<TensorRef>& forms, const Program& program,
                     const Inputs& inputs) {
+  sorted_inputs_.assign(inputs.data().begin(), inputs.data().end());
+  std::ranges::sort(sorted_inputs_);
   const auto is_input = [&](const Storage& storage) {
-    return std::ranges::any_of(inputs.data(), [&](const void* data) {
-      return Contains(storage.memory.get(), storage.capacity, data);
-    });
+    const void* first = storage.memory.get();
+    const void* end = storage.memory.get() + storage.capacity;
+    const auto found = std::ranges::lower_bound(sorted_inputs_, first);
+    return found != sorted_inputs_.end() && std::less()(*found, end);
   };
   for (size_t i = 0; i < slots_.size(); ++i) {
     Slot& slot = slots_[i];
@@ -227,8 +225,9 @@ void Outputs::Place(const std::vector<TensorRef>& forms, const Program& program,
       if (!slot.owned.memory || bytes > slot.owned.capacity || device != slot.owned.device) {
         if (slot.owned.device != nullptr)
           handle_->stream->wait();  // A run may still be writing it.
-        slot.owned = {device != nullptr ? device->allocate(bytes) : AllocateHost(bytes), bytes,
-                      device};
+        slot.owned = {};            // The old and the new are never held together.
+        slot.owned = {device != nullptr ? device->allocate(bytes) : slot.recycler.Allocate(bytes),
+                      bytes, device};
       }
       slot.result.data = slot.owned.memory.get();
     }
@@ -252,8 +251,16 @@ Buffer Outputs::Take(size_t index) {
   Slot& slot = slots_[index];
   Require(slot.owned.memory && slot.result.data == slot.owned.memory.get(), "output ", index,
           " is already in the caller's memory");
+  Buffer taken = slot.owned.device != nullptr
+                     ? slot.owned.memory
+                     : slot.recycler.Lend(slot.owned.memory, slot.owned.capacity);
   slot.has_result = false;
-  return std::exchange(slot.owned, {}).memory;
+  slot.owned = {};
+  return taken;
+}
+
+void Outputs::Trim() {
+  for (Slot& slot : slots_) slot = {std::move(slot.name), slot.bound};
 }
 
 }  // namespace relite

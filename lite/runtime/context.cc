@@ -27,6 +27,7 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
               std::make_shared<Arena>(options.device, options.allocator)},
       inputs_(around_.model->source(), around_.handle) {
   around_.handle.packs = around_.model->packs();
+  around_.loop_limit = options.loop_limit;
   if (affinity_) {
     own_pool_ = std::make_unique<ThreadPool>(affinity_);
     around_.handle.pool = own_pool_.get();
@@ -54,6 +55,11 @@ void Context::SetObserver(Observer observer) {
   around_.observer = std::move(observer);
 }
 
+void Context::SetCancelCallback(std::function<bool()> callback) {
+  RequireIdle();
+  around_.cancellation.SetCallback(std::move(callback));
+}
+
 void Context::SetStream(void* native) {
   RequireIdle();
   if (native == nullptr && !on_callers_stream_) return;
@@ -65,6 +71,13 @@ void Context::SetStream(void* native) {
 void Context::Synchronize() {
   RequireIdle();
   if (around_.handle.stream) around_.handle.stream->wait();
+}
+
+void Context::Trim() {
+  Synchronize();
+  const std::scoped_lock turn(*around_.arena);
+  around_.arena->Trim();
+  pipeline_->Trim();
 }
 
 void Context::KeepOutputsOnDevice(bool enabled) {
@@ -129,7 +142,8 @@ const std::vector<CpuNode>& Context::CpuNodes() {
 void Context::Run() {
   RequireIdle();
   const FlagScope running(running_);
-  around_.cancelled.store(false, std::memory_order_relaxed);
+  around_.cancellation.Reset();
+  around_.trips = 0;
   outputs().SetComplete(false);
   inputs_.RequireComplete(pipeline_->program(), true);
   if (affinity_) {

@@ -130,7 +130,7 @@ void Stage::RunPlan(CachedPlan& current, bool may_return_early) {
   const FloatMode mode(around_.options.reference ? FloatMode::kStandard
                                                  : FloatMode::kFlushDenormals);
   try {
-    if (!executor.Execute({handle_, around_.cancelled, around_.observer, mode.saved()})) return;
+    if (!executor.Execute({handle_, around_.cancellation, around_.observer, mode.saved()})) return;
     handle_.stream->mark();
   } catch (...) {
     // The caller is about to take its memory back.
@@ -139,6 +139,12 @@ void Stage::RunPlan(CachedPlan& current, bool may_return_early) {
   }
   if (may_return_early && queue != nullptr) return around_.arena->SetUnfinished(handle_.stream);
   handle_.stream->wait();
+}
+
+void Stage::Trim() {
+  plans_.clear();
+  plan_is_current_ = false;
+  outputs_.Trim();
 }
 
 void Stage::EnsurePlan() {

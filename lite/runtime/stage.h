@@ -1,9 +1,9 @@
 // A program without cuts, with its plans and its tensors.
 #pragma once
 
-#include <atomic>
 #include <list>
 
+#include "lite/graph/limits.h"
 #include "lite/runtime/arena.h"
 #include "lite/runtime/bindings.h"
 #include "lite/runtime/executor.h"
@@ -18,7 +18,9 @@ struct Surroundings {
   Handle handle;
   std::shared_ptr<Arena> arena;
   Observer observer;
-  std::atomic<bool> cancelled = false;
+  Cancellation cancellation;
+  int64_t loop_limit = kDefaultLoopLimit;
+  int64_t trips = 0;  // Of all loops in the current run.
 };
 
 class Stage {
@@ -45,6 +47,8 @@ class Stage {
 
   // With `may_return_early`, a run that only enqueues work does not wait for it.
   void Run(bool may_return_early);
+  // Frees the plans and the outputs' memory. No run is unfinished.
+  void Trim();
 
  private:
   struct CachedPlan {

@@ -81,6 +81,7 @@ TEST(Null, TuningPlansAndStepInputs) {
   relite_tuning_destroy(tuning);
   relite_tuning_destroy(nullptr);
   EXPECT_TRUE(Rejected(relite_context_plan(nullptr), "null"));
+  EXPECT_TRUE(Rejected(relite_context_trim(nullptr), "null"));
   EXPECT_EQ(relite_step_input_count(nullptr), 0);
   EXPECT_EQ(relite_step_input_id(nullptr, 0), -1);
 }
@@ -130,6 +131,7 @@ TEST(Null, Options) {
   EXPECT_TRUE(NeedsEachPointer(relite_options_allow_reduced_precision, options, 0));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_tuning, options, 0, nullptr));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_workspace_limit, options, 0));
+  EXPECT_TRUE(NeedsEachPointer(relite_options_set_loop_limit, options, 0));
   EXPECT_TRUE(NeedsEachPointer(relite_options_set_affinity, options, nullptr, nullptr));
   EXPECT_TRUE(
       NeedsEachPointer(relite_options_add_custom_op, options, "", "A", custom, custom, nullptr));
@@ -168,6 +170,7 @@ TEST(Null, ModelsAndContexts) {
   EXPECT_TRUE(NeedsEachPointer(relite_context_output, context, 0, &tensor));
   EXPECT_TRUE(NeedsEachPointer(relite_context_take_output, context, 0, &taken));
   EXPECT_TRUE(NeedsEachPointer(relite_context_set_observer, context, nullptr, nullptr));
+  EXPECT_TRUE(NeedsEachPointer(relite_context_set_cancel_callback, context, nullptr, nullptr));
   const char* no_name = nullptr;
   EXPECT_TRUE(Rejected(relite_context_select_outputs(context, &no_name, 1), "null"));
   EXPECT_EQ(RunOn(context, x), TwoRowsY());
