@@ -309,6 +309,7 @@ TEST_F(Emulated, TheCheckerFindsEachMistake) {
            {Mistake::kRefuses, "declined by all"}}) {
     EXPECT_THAT(Check(RelayCase(mistake), CudaHandle()).faults, ElementsAre(HasSubstr(symptom)));
   }
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // CUDA cannot be used after a plain fork.
   EXPECT_EXIT(ExpectMatch({RelayCase(Mistake::kReadsPastEnd, 64)}),
               testing::KilledBySignal(SIGSEGV), "A kernel crashed in Elemwise");
   EXPECT_EXIT(ExpectMatch({RelayCase(Mistake::kAssumesAlignment)}), testing::KilledBySignal(SIGILL),
