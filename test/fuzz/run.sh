@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Usage: run.sh FUZZER FOLDER SECONDS TARGET...
+# Fuzzes each target on one core. Its corpus stays in FOLDER, so that the next run builds on it.
+set -euo pipefail
+shopt -s nullglob
+
+fuzzer=$1 folder=$2 seconds=$3
+shift 3
+cd "$(dirname "$0")/../.."
+export ASAN_OPTIONS=symbolize=0:allocator_may_return_null=1:quarantine_size_mb=32
+
+status=0
+for target; do
+  export RELITE_FUZZ_TARGET=$target
+  corpus=$folder/$target/corpus
+  findings=$folder/$target/findings-$(date +%Y%m%d-%H%M%S)
+  mkdir -p "$corpus" "$findings"
+  RELITE_FUZZ_SEEDS=$corpus "$fuzzer"
+  if [[ $target == onnx && ! -e $corpus/recorded-1 ]]; then
+    # Not test_onnx_nodes.py, whose models others wrote.
+    RELITE_FUZZ_SEEDS=$corpus python -m pytest --quiet -p test.fuzz.record_models \
+      test/formats/test_onnx_{control,math,quantized,sequences,spatial}.py
+  fi
+  # With -fork, a finding does not end the run. A small model can ask for any amount of arithmetic,
+  # so the inputs that time out are kept to be looked at, and fail nothing.
+  "$fuzzer" -fork=1 -ignore_crashes=1 -timeout=3 -max_len=131072 "-max_total_time=$seconds" \
+    "-artifact_prefix=$findings/" "$corpus" 2>&1 | grep --line-buffered -v NEW_FUNC || true
+  failures=("$findings"/{crash,leak,oom}-*) slow=("$findings"/timeout-*)
+  echo "$target: ${#failures[@]} findings and ${#slow[@]} slow inputs in $findings"
+  if ((${#failures[@]})); then
+    echo "To repeat one: ASAN_OPTIONS=allow_addr2line=1 RELITE_FUZZ_TARGET=$target $fuzzer FILE"
+    status=1
+  fi
+done
+exit $status
