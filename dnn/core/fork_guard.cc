@@ -2,6 +2,10 @@
 
 #include <pthread.h>
 
+#if __has_feature(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace relite {
 namespace {
 
@@ -12,6 +16,11 @@ int fork_depth = 0;  // Written only in a new child, which has one thread.
 
 void StartChild() {
   ++fork_depth;
+#if __has_feature(thread_sanitizer)
+  // The sanitizer does not see that a new start releases the lock.
+  __tsan_mutex_pre_unlock(&no_fork, 0);
+  __tsan_mutex_post_unlock(&no_fork, 0);
+#endif
   // The child's thread has a new id, under which it could not unlock.
   pthread_rwlock_init(&no_fork, nullptr);
 }
