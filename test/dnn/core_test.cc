@@ -70,8 +70,9 @@ TEST(Strides, ElementsCalledDistinctAre) {
 TEST(Tensor, SizesThatOverflowAreRefused) {
   EXPECT_EQ(ErrorOf([] { Tensor({DType::kF32, {1LL << 31, 1LL << 31}}); }),
             "a size overflows: 4611686018427387904 * 4");
-  EXPECT_EQ(ErrorOf([] { Tensor({DType::kU8, {1LL << 60}}); }),
-            "cannot allocate 1152921504606846976 bytes");
+  EXPECT_TRUE(ErrorOf([] {
+                Tensor({DType::kU8, {1LL << 60}});
+              }).starts_with("another 1152921504606846976 bytes would pass the memory limit"));
   EXPECT_EQ(ErrorOf([] { Dims::Filled(13, 1); }), "rank 13 is above the limit of 12");
 }
 
