@@ -122,8 +122,8 @@ double Cost(const Problem& problem) {
   double lines = 0;
   for (const Run& run : RunsOf(g.y)) lines += run.count * (run.end_tap - run.first_tap);
   const Panels panels = ConvProduct::PanelsOf(problem, g);
-  return g.groups * (ConvProduct::Cycles(panels, g.images * lines * line_rows,
-                                         g.in_channels / g.groups + kDepthPerReload) +
+  const int64_t depth = g.in_channels / g.groups + kDepthPerReload;
+  return g.groups * (ConvProduct::Cycles(panels, g.images * lines * line_rows, depth) +
                      StreamingCycles(panels.packed_floats()));
 }
 
