@@ -15,8 +15,6 @@
 namespace relite::fuzz {
 namespace {
 
-using cli::Create;
-using cli::Owned;
 using cli::Tensor;
 using Files = std::vector<std::string>;
 
@@ -31,7 +29,7 @@ void Check(relite_status status) {
     std::fprintf(stderr, "Internal error: %s\n", relite_last_error());
     std::abort();
   }
-  cli::ThrowIfFailed(status);
+  ThrowIfFailed(status);
 }
 
 // As Create, but an internal error is no refusal.
