@@ -15,7 +15,6 @@ using enum Attention::Input;
 constexpr int64_t kBlockRows = 24;  // Whole tiles of 6 or 8 rows.
 constexpr int64_t kLongestSum = 256;
 constexpr int64_t kMostUnpackedQueries = 2;
-constexpr Finish kNoFinish;
 
 // The sizes of one head, and of what a thread keeps of it in the workspace.
 struct Geometry {

@@ -59,7 +59,6 @@ class TapByTap {
     const int64_t channel = group * panels_.columns() + panel.first_column;
     const int64_t pixel = line * g_.x.output + run.first;
     std::array<const float*, kMostRunPixels> rows;
-    static constexpr Finish kNoFinish;
     Tiles tiles = {
         .rows = rows.data(),
         .bias = Advanced(args.input(kBiasInput), channel),

@@ -188,7 +188,6 @@ class Winograd {
   }
 
   void Multiply(const Block& block, int64_t point) const {
-    static constexpr Finish kNoFinish;
     std::array<const float*, kMostBlockTiles> rows;
     for (int64_t i = 0; i < block.tiles; ++i)
       rows[i] = block.spread + point * PointStride(in_row_) + i * in_row_;

@@ -27,4 +27,6 @@ struct Finish {
   void (*pass)(const Activation&, float*, int64_t, int64_t, int64_t) = nullptr;
 };
 
+inline constexpr Finish kNoFinish;
+
 }  // namespace relite::cpu

@@ -8,7 +8,6 @@ namespace {
 constexpr int64_t kMostBlockRows = 256;
 constexpr int64_t kResidentBlockRows = 96;
 constexpr int64_t kFloat = sizeof(float);
-constexpr Finish kNoFinish;
 
 int64_t BlockDepth(const Panels& panels) {
   // The block in use and the one being prefetched take a quarter of L2 together.

@@ -16,7 +16,6 @@ using Cell = Recurrent::Cell;
 
 constexpr int64_t kFloat = sizeof(float);
 constexpr int64_t kMostSamples = 48;  // That go through the sequence together.
-constexpr Finish kNoFinish;
 
 // Each gate's weights are packed on their own, so that panel i of every gate serves the same units.
 struct Geometry {

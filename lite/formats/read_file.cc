@@ -1,7 +1,6 @@
 #include "lite/formats/read_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "dnn/core/error.h"
+#include "dnn/core/memory.h"
 #include "dnn/core/prefault.h"
 
 namespace relite {
@@ -79,7 +79,7 @@ Tensor MoveWeights(const TensorType& type, Bytes bytes) {
   const Bytes contents = current->contents_;
   if (address(contents.data()) <= first && first < end &&
       end <= address(contents.data() + contents.size())) {
-    madvise(const_cast<std::byte*>(bytes.data()) + (first - start), end - first, MADV_DONTNEED);
+    DiscardPages(const_cast<std::byte*>(bytes.data()) + (first - start), end - first);
   }
   return copy;
 }
