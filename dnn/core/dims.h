@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "dnn/core/checkpoint.h"
 #include "dnn/core/error.h"
 
 namespace relite {
@@ -104,7 +105,9 @@ template <typename Body>
 void ForEachIndex(const Dims& shape, const Body& body) {
   if (shape.contains(0)) return;
   Dims index = Dims::Filled(shape.size(), 0);
+  uint8_t calls = 0;
   do {
+    if (++calls == 0) Checkpoint();
     body(static_cast<const Dims&>(index));
   } while (NextIndex(shape, index));
 }

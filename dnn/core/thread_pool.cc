@@ -7,6 +7,7 @@
 #include <csignal>
 #include <thread>
 
+#include "dnn/core/cancellation.h"
 #include "dnn/core/cpu_quota.h"
 #include "dnn/core/dims.h"
 #include "dnn/core/float_mode.h"
@@ -43,6 +44,12 @@ bool SpinUntil(const Done& done) {
     if (spin_briefly()) return true;
   }
   return false;
+}
+
+// Only the thread of a run may ask its callback.
+bool IsCancelled(Cancellation* cancellation, int thread) {
+  if (cancellation == nullptr) return false;
+  return thread == 0 ? cancellation->Poll() : cancellation->requested();
 }
 
 // Threads started in this scope leave all signals to the host's own threads.
@@ -97,8 +104,8 @@ class ThreadPool::Crew {
     return std::min(threads, static_cast<int>(seats_.size()));
   }
 
-  void Run(int64_t count, int threads, TaskRef body) {
-    job_ = {&body, threads, FloatMode::Current()};
+  void Run(int64_t count, int threads, TaskRef body, Cancellation* cancellation) {
+    job_ = {&body, threads, FloatMode::Current(), cancellation};
     for (int i = 0; i < threads; ++i) {
       seats_[i]->next.store(count * i / threads, std::memory_order_relaxed);
       seats_[i]->end = count * (i + 1) / threads;
@@ -131,6 +138,7 @@ class ThreadPool::Crew {
     const TaskRef* body;
     int threads;
     uint32_t float_mode;
+    Cancellation* cancellation;
   };
 
   static void Signal(Seat& seat, State state) {
@@ -142,6 +150,7 @@ class ThreadPool::Crew {
     for (int i = 0; i < job_.threads; ++i) {
       Seat& seat = *seats_[(thread + i) % job_.threads];
       while (seat.next.load(std::memory_order_relaxed) < seat.end) {
+        if (IsCancelled(job_.cancellation, thread)) return;
         const int64_t task = seat.next.fetch_add(1, std::memory_order_relaxed);
         if (task < seat.end) (*job_.body)(task, thread);
       }
@@ -218,12 +227,15 @@ void ThreadPool::Start(int threads) {
 
 void ThreadPool::Run(int64_t count, int threads, TaskRef body) {
   threads = static_cast<int>(std::min<int64_t>(threads, count));
+  const Cancellation::Scope none(nullptr);  // Tasks must not throw.
+  Cancellation* cancellation = none.outer();
   if (Crew* crew = threads > 1 ? Acquire() : nullptr) {
-    crew->Run(count, crew->Grow(threads, on_start_), body);
+    crew->Run(count, crew->Grow(threads, on_start_), body, cancellation);
     crew->Unlock();
-    return;
+  } else {
+    for (int64_t task = 0; task < count && !IsCancelled(cancellation, 0); ++task) body(task, 0);
   }
-  for (int64_t task = 0; task < count; ++task) body(task, 0);
+  if (cancellation != nullptr) cancellation->Check();
 }
 
 }  // namespace relite

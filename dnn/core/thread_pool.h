@@ -46,7 +46,9 @@ class ThreadPool {
   // Runs tasks 0 to count - 1 under the caller's floating-point mode, on at most `threads` threads
   // of which the caller is number 0. Each thread begins with its own equal run of tasks, which
   // keeps data on one core from loop to loop, and then helps the others. A caller that finds the
-  // pool busy runs all tasks itself.
+  // pool busy runs all tasks itself. If the caller's run is cancelled, the tasks that have not
+  // begun are dropped and this throws.
+
   void Run(int64_t count, int threads, TaskRef body);
 
  private:

@@ -4,8 +4,8 @@
 #include <functional>
 #include <list>
 
+#include "dnn/core/cancellation.h"
 #include "lite/plan/plan.h"
-#include "lite/runtime/cancellation.h"
 
 namespace relite {
 

@@ -1,7 +1,9 @@
-#include "lite/runtime/cancellation.h"
+#include "dnn/core/cancellation.h"
 
 #include <ctime>
+#include <utility>
 
+#include "dnn/core/checkpoint.h"
 #include "dnn/core/error.h"
 #include "dnn/core/float_mode.h"
 
@@ -18,7 +20,18 @@ std::chrono::nanoseconds CoarseNow() {
   return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 
+thread_local Cancellation* current = nullptr;
+
 }  // namespace
+
+Cancellation::Scope::Scope(Cancellation* cancellation)
+    : outer_(std::exchange(current, cancellation)) {}
+
+Cancellation::Scope::~Scope() { current = outer_; }
+
+void Checkpoint() {
+  if (current != nullptr) current->Check();
+}
 
 void Cancellation::Reset() {
   requested_.store(false, std::memory_order_relaxed);
@@ -30,6 +43,8 @@ void Cancellation::Reset() {
 void Cancellation::AskIfDue() {
   if (CoarseNow() < due_) return;
   const FloatMode mode(callers_float_mode_);
+  const Scope none(nullptr);  // The callback may call Relite.
+
   if (callback_()) Request();
   due_ = CoarseNow() + kPeriod;
 }

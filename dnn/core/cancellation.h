@@ -17,11 +17,29 @@ class Cancellation {
   // At the start of a run. Forgets earlier requests.
   void Reset();
 
+  bool requested() const { return requested_.load(std::memory_order_relaxed); }
+  // The same on the thread of the run, after asking the callback if that is due.
+  bool Poll() {
+    if (callback_) AskIfDue();
+    return requested();
+  }
   // Throws kCancelled if the run is to end.
   void Check() {
-    if (callback_) AskIfDue();
-    if (requested_.load(std::memory_order_relaxed)) FailCancelled();
+    if (Poll()) FailCancelled();
   }
+
+  // Makes a cancellation, or none, the one that this thread's checkpoints ask.
+  class Scope {
+   public:
+    explicit Scope(Cancellation* cancellation);
+    Scope(const Scope&) = delete;
+    ~Scope();
+
+    Cancellation* outer() const { return outer_; }
+
+   private:
+    Cancellation* outer_;
+  };
 
  private:
   void AskIfDue();
