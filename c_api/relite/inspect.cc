@@ -53,4 +53,14 @@ relite_status relite_inspect_file(const char* path, const relite_options* option
   });
 }
 
+relite_status relite_inspect_memory(const void* bytes, size_t size, const relite_options* options,
+                                    char** json) {
+  return Guard([&] {
+    char*& out = Need(json, "json");
+    const FloatMode mode(FloatMode::kStandard);
+    const auto file = NeedList(static_cast<const std::byte*>(bytes), size, "bytes");
+    out = NewString(Describe(ReadModel(file, UsableOptions(options).read)));
+  });
+}
+
 void relite_string_destroy(char* text) { delete[] text; }

@@ -1,16 +1,24 @@
 // Errors, and the facts about the library itself.
 
 #include "c_api/relite/boundary.h"
+#include "c_api/relite/dlpack.h"
 #include "c_api/thread_text.h"
 #include "dnn/core/isa.h"
 #include "dnn/core/log.h"
 #include "dnn/core/memory_limit.h"
 #include "dnn/core/plugin_loader.h"
+#include "dnn/core/thread_pool.h"
 
 namespace relite {
 namespace {
 
 std::string& LastError() { return ThreadText<struct LastErrorTag>(); }
+
+const char* IsaName(Isa isa) {
+  static constexpr auto kNames = EnumNames(Isa{});
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
+  return kNames[static_cast<size_t>(isa)].data();
+}
 
 }  // namespace
 
@@ -33,15 +41,34 @@ void relite_version(int32_t* major, int32_t* minor, int32_t* patch) {
 const char* relite_last_error(void) { return LastError().c_str(); }
 
 relite_status relite_isa(const char** name) {
-  static constexpr auto kNames = EnumNames(Isa{});
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
-  return Guard([&] { Need(name, "name") = kNames[static_cast<size_t>(DefaultIsa())].data(); });
+  return Guard([&] { Need(name, "name") = IsaName(DefaultIsa()); });
 }
+
+const char* relite_machine_isa(size_t index) {
+  return index <= static_cast<size_t>(MachineIsa()) ? IsaName(static_cast<Isa>(index)) : nullptr;
+}
+
+int32_t relite_default_threads(void) { return AvailableCpus(); }
 
 relite_status relite_device_count(int32_t device_type, int32_t* count) {
   return Guard([&] {
     int32_t& out = Need(count, "count");
     out = device_type == kDLCUDA ? CudaPlugin().device_count() : device_type == kDLCPU;
+  });
+}
+
+relite_status relite_device_description(DLDevice device, char** text) {
+  return Guard([&] {
+    char*& out = Need(text, "text");
+    if (const Device* opened = OpenDevice(device)) {
+      out = NewString(opened->description);
+      return;
+    }
+    // The number in brackets only tells CPUs apart for the tuning cache.
+    std::string name = CpuName();
+    name.erase(name.rfind('('));
+    name.erase(name.find_last_not_of(' ') + 1);
+    out = NewString(name);
   });
 }
 

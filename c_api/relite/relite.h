@@ -60,9 +60,20 @@ RELITE_API const char* relite_last_error(void);
  * variable RELITE_ISA caps it, and any other value there is an error. */
 RELITE_API relite_status relite_isa(const char** name);
 
+/* The instruction sets that this machine runs, from the plainest to the best, then NULL. */
+RELITE_API const char* relite_machine_isa(size_t index);
+
+/* The threads that a context has by default: one for each CPU that the process may use. */
+RELITE_API int32_t relite_default_threads(void);
+
 /* The number of devices of a type. For CUDA this loads the plug-in, and fails with the reason if
  * that, the driver or a device is missing. For a type that Relite does not know it is 0. */
 RELITE_API relite_status relite_device_count(int32_t device_type, int32_t* count);
+
+/* One line for people: the CPU's name, or a GPU's with the versions of its driver and libraries. It
+ * opens the device, and fails with the reason if that cannot run. Release the text with
+ * relite_string_destroy. */
+RELITE_API relite_status relite_device_description(DLDevice device, char** text);
 
 typedef int32_t relite_log_level;
 enum {
@@ -160,6 +171,10 @@ RELITE_API relite_status relite_options_set_reference(relite_options* options, i
  * `has_compression`, which the file does not announce. */
 RELITE_API relite_status relite_options_set_compressed_weights(relite_options* options,
                                                                int32_t enabled);
+
+/* Non-zero makes relite_model_load_file note what it reads, for relite_model_source. That costs one
+ * more pass over the bytes. */
+RELITE_API relite_status relite_options_record_sources(relite_options* options, int32_t enabled);
 
 /* What can be said of an algorithm, as bits. */
 typedef uint32_t relite_algorithm_attributes;
@@ -283,6 +298,16 @@ RELITE_API relite_status relite_model_output(const relite_model* model, size_t i
 RELITE_API relite_status relite_model_find_input(const relite_model* model, const char* name,
                                                  size_t* index);
 
+/* The stretches of files that a model was read from, if its options asked to record them. The first
+ * is the model's whole file, with the location "". The others hold external weights, at a location
+ * relative to the model's folder, which belongs to the model. Any pointer may be NULL. */
+RELITE_API size_t relite_model_source_count(const relite_model* model);
+RELITE_API relite_status relite_model_source(const relite_model* model, size_t index,
+                                             const char** location, int64_t* offset, int64_t* size,
+                                             uint64_t* checksum);
+/* The checksum that relite_model_source gives for such bytes. It is not cryptographic. */
+RELITE_API relite_status relite_checksum(const void* bytes, size_t size, uint64_t* checksum);
+
 /* Describes a model file, even one with unsupported operators, as a JSON object:
  *   format, producer   strings
  *   inputs, outputs    [{name, dtype, shape}], with null for a free extent or rank
@@ -293,6 +318,8 @@ RELITE_API relite_status relite_model_find_input(const relite_model* model, cons
  * Release the text with relite_string_destroy. */
 RELITE_API relite_status relite_inspect_file(const char* path, const relite_options* options,
                                              char** json);
+RELITE_API relite_status relite_inspect_memory(const void* bytes, size_t size,
+                                               const relite_options* options, char** json);
 RELITE_API void relite_string_destroy(char* text);
 
 /* ---- Test cases, which MegEngine can dump with a model ---- */

@@ -23,7 +23,7 @@ void RefuseOtherFiles(Bytes bytes) {
   if (head.starts_with("packed_model")) {
     Fail(ErrorCode::kUnsupported,
          "this is a packed MegEngine Lite model, which only the LITE_* API, load_and_run and "
-         "`relite run`, `bench` and `check` unpack; otherwise use the .mge file that it came from");
+         "the `relite` command unpack; otherwise use the .mge file that it came from");
   }
   if (head.starts_with("mgb0001") || head.starts_with("mgb0000a")) {
     Fail(ErrorCode::kUnsupported,

@@ -8,6 +8,7 @@
 #include "lite/graph/control.h"
 #include "lite/passes/optimize.h"
 #include "lite/plan/partition.h"
+#include "lite/runtime/closest_name.h"
 
 namespace relite {
 namespace {
@@ -19,6 +20,11 @@ std::string NamesOf(const std::vector<Port>& ports) {
     names.push_back(Quoted(ports[i].name));
   if (ports.size() > kMostListed) names.emplace_back("...");
   return names.empty() ? "none" : Join(names);
+}
+
+std::string Suggestion(std::string_view typed, const std::vector<std::string_view>& names) {
+  const auto closest = ClosestName(typed, names);
+  return closest ? StrCat(" (did you mean ", Quoted(*closest), "?)") : "";
 }
 
 // Weights that rewrites have made follow the source's into a WeightFile, and those that rewrites
@@ -77,8 +83,10 @@ Model::Model(Graph graph) {
 size_t Model::FindInput(std::string_view name) const {
   const auto found = std::ranges::find(inputs(), name, &Port::name);
   if (found == inputs().end()) {
+    std::vector<std::string_view> names;
+    for (const Port& port : inputs()) names.push_back(port.name);
     Fail(ErrorCode::kInvalidArgument, "the model has no input named ", Quoted(name),
-         "; its inputs are ", NamesOf(inputs()));
+         Suggestion(name, names), "; its inputs are ", NamesOf(inputs()));
   }
   return found - inputs().begin();
 }
@@ -86,8 +94,13 @@ size_t Model::FindInput(std::string_view name) const {
 ValueId Model::FindValue(std::string_view name) const {
   const auto found = values_by_name_.find(name);
   if (found == values_by_name_.end()) {
+    std::vector<std::string_view> names;  // Outputs come first, and so win a tie.
+    for (const Port& port : outputs()) names.push_back(port.name);
+    for (const auto& [known, id] : values_by_name_) {
+      if (std::ranges::count(outputs(), known, &Port::name) == 0) names.push_back(known);
+    }
     Fail(ErrorCode::kInvalidArgument, "the model has no output or value named ", Quoted(name),
-         "; its outputs are ", NamesOf(outputs()));
+         Suggestion(name, names), "; its outputs are ", NamesOf(outputs()));
   }
   return found->second;
 }
