@@ -3,6 +3,7 @@
 
 #include "c_api/relite/dlpack.h"
 #include "lite/formats/model_file.h"
+#include "lite/formats/sources.h"
 #include "lite/runtime/context.h"
 
 struct relite_attributes {
@@ -13,6 +14,7 @@ struct relite_options {
   DLDevice device = {kDLCPU, 0};
   relite::ContextOptions context;
   relite::ReadOptions read;
+  bool records_sources = false;
 };
 
 struct relite_model {
@@ -20,6 +22,7 @@ struct relite_model {
   relite_options options;
   std::vector<relite::DlpackView> input_types;
   std::vector<relite::DlpackView> output_types;
+  std::vector<relite::ModelSource> sources;
 };
 
 namespace relite {

@@ -13,6 +13,7 @@ relite_status Load(const relite_options* options, relite_model** model, const Re
     const FloatMode mode(FloatMode::kStandard);
     auto made = std::make_unique<relite_model>();
     made->options = UsableOptions(options);
+    const SourceRecorder recorder(made->options.records_sources ? &made->sources : nullptr);
     ModelFile file = read(made->options.read);
     RequireSupported(file);
     try {
@@ -73,6 +74,30 @@ relite_status relite_model_output(const relite_model* model, size_t index, const
   return Guard([&] {
     const relite_model& self = Need(model, "model");
     Describe(self.model->outputs(), self.output_types, "output", index, name, type);
+  });
+}
+
+size_t relite_model_source_count(const relite_model* model) {
+  return model != nullptr ? model->sources.size() : 0;
+}
+
+relite_status relite_model_source(const relite_model* model, size_t index, const char** location,
+                                  int64_t* offset, int64_t* size, uint64_t* checksum) {
+  return Guard([&] {
+    const std::vector<ModelSource>& sources = Need(model, "model").sources;
+    Require(index < sources.size(), "there is no source ", index, "; the count is ",
+            sources.size());
+    Report(location, sources[index].location.c_str());
+    Report(offset, sources[index].offset);
+    Report(size, sources[index].size);
+    Report(checksum, sources[index].checksum);
+  });
+}
+
+relite_status relite_checksum(const void* bytes, size_t size, uint64_t* checksum) {
+  return Guard([&] {
+    uint64_t& out = Need(checksum, "checksum");
+    out = Checksum(NeedList(static_cast<const std::byte*>(bytes), size, "bytes"));
   });
 }
 

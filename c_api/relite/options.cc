@@ -46,6 +46,10 @@ relite_status relite_options_set_compressed_weights(relite_options* options, int
   return Guard([&] { Need(options, "options").read.compressed_weights = enabled != 0; });
 }
 
+relite_status relite_options_record_sources(relite_options* options, int32_t enabled) {
+  return Guard([&] { Need(options, "options").records_sources = enabled != 0; });
+}
+
 relite_status relite_options_set_algorithm_attributes(relite_options* options,
                                                       relite_algorithm_attributes required,
                                                       relite_algorithm_attributes forbidden) {

@@ -70,6 +70,15 @@ TEST(Null, TestCases) {
   relite_test_cases_destroy(cases);
 }
 
+TEST(Null, Sources) {
+  uint64_t checksum = 0;
+  EXPECT_TRUE(NeedsEachPointer(relite_checksum, "text", 4, &checksum));
+  EXPECT_TRUE(Rejected(relite_options_record_sources(nullptr, 1), "null"));
+  EXPECT_TRUE(
+      Rejected(relite_model_source(nullptr, 0, nullptr, nullptr, nullptr, nullptr), "null"));
+  EXPECT_EQ(relite_model_source_count(nullptr), 0);
+}
+
 TEST(Null, TuningPlansAndStepInputs) {
   relite_tuning* tuning = nullptr;
   char* text = nullptr;
