@@ -13,8 +13,6 @@
 namespace relite {
 namespace {
 
-// Below this, the system calls and the mapping cost more than the memory is worth.
-constexpr int64_t kFewestBytes = 128 << 10;
 constexpr int64_t kLargestPage = 64 << 10;
 
 struct Unmap {
@@ -78,18 +76,36 @@ void WeightFile::Open() {
   }
 }
 
-// Null if the bytes are better off in memory.
-Buffer WeightFile::Append(std::span<const std::byte> bytes) {
-  if (std::ssize(bytes) < kFewestBytes) return nullptr;
+Buffer WeightFile::AppendBy(int64_t size, const std::function<bool(int64_t offset)>& write) {
+  if (size < kFewestBytes) return nullptr;
   if (!tried_to_open_) Open();
   const int64_t offset = RoundUp(size_, kLargestPage);
-  if (std::ssize(bytes) > most_bytes_ - offset) return nullptr;
-  fallocate(descriptor_, 0, offset, std::ssize(bytes));  // Where it works, writing is faster.
-  if (!WriteAt(descriptor_, offset, bytes)) return nullptr;
-  size_ = offset + std::ssize(bytes);
-  void* start = mmap(nullptr, bytes.size(), PROT_READ, MAP_PRIVATE, descriptor_, offset);
+  if (size > most_bytes_ - offset) return nullptr;
+  fallocate(descriptor_, 0, offset, size);  // Where it works, writing is faster.
+  if (!write(offset)) return nullptr;
+  size_ = offset + size;
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, offset);
   if (start == MAP_FAILED) return nullptr;
-  return {static_cast<std::byte*>(start), Unmap{bytes.size()}};
+  return {static_cast<std::byte*>(start), Unmap{static_cast<size_t>(size)}};
+}
+
+Buffer WeightFile::Append(std::span<const std::byte> bytes) {
+  return AppendBy(std::ssize(bytes),
+                  [&](int64_t offset) { return WriteAt(descriptor_, offset, bytes); });
+}
+
+// The pieces stay in the L2 cache, which makes this faster than copy_file_range on ext4.
+Buffer WeightFile::Append(int64_t size, const Source& source) {
+  constexpr int64_t kPiece = 64 << 10;
+  return AppendBy(size, [&](int64_t offset) {
+    const Buffer buffer = AllocateHost(kPiece);
+    for (int64_t done = 0; done < size; done += kPiece) {
+      const std::span piece(buffer.get(), std::min(kPiece, size - done));
+      source(done, piece);
+      if (!WriteAt(descriptor_, offset + done, piece)) return false;
+    }
+    return true;
+  });
 }
 
 Tensor WeightFile::Keep(const TensorType& type, std::span<const std::byte> bytes) {

@@ -5,6 +5,7 @@
 // name, and whose pages the system can take back and read again.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "dnn/core/tensor.h"
@@ -14,6 +15,12 @@ namespace relite {
 // The file is made on first use, and lasts as long as any of its tensors.
 class WeightFile {
  public:
+  // Fills `piece` with the bytes from `offset` on.
+  using Source = std::function<void(int64_t offset, std::span<std::byte> piece)>;
+
+  // Below this, the system calls and the mapping cost more than the memory is worth.
+  static constexpr int64_t kFewestBytes = 128 << 10;
+
   WeightFile() = default;
   WeightFile(const WeightFile&) = delete;
   ~WeightFile();
@@ -23,9 +30,12 @@ class WeightFile {
   Tensor Keep(const TensorType& type, std::span<const std::byte> bytes);
   // The tensor itself where the other would copy it to ordinary memory.
   Tensor Keep(const Tensor& tensor);
+  // Copies bytes that are not in memory, a piece at a time. Null if they are better off there.
+  Buffer Append(int64_t size, const Source& source);
 
  private:
   void Open();
+  Buffer AppendBy(int64_t size, const std::function<bool(int64_t offset)>& write);
   Buffer Append(std::span<const std::byte> bytes);
 
   bool tried_to_open_ = false;

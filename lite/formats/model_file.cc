@@ -1,10 +1,5 @@
 #include "lite/formats/model_file.h"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
-#include <optional>
-
 #include "lite/formats/mge/reader.h"
 #include "lite/formats/onnx/reader.h"
 #include "lite/formats/other_files.h"
@@ -51,11 +46,10 @@ ModelFile ReadAnyFormat(Bytes bytes, const ReadOptions& options,
        Quoted(AsText(bytes).substr(0, mge::kSignatureSize)));
 }
 
-// Such as /dev/shm or a memfd, where programs put what they have decrypted.
-bool IsOnlyInMemory(const std::filesystem::path& path) {
-  struct statfs system = {};
-  return statfs(path.c_str(), &system) == 0 &&
-         (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+Bytes ContentsOf(LoadingFile& file) {
+  const Bytes head = file.Head(mge::kSignatureSize);
+  if (!mge::HasSignature(head) && onnx::MayBeModel(head)) onnx::SetRawDataAside(file);
+  return file.Head(file.size());
 }
 
 }  // namespace
@@ -69,10 +63,8 @@ ModelFile ReadModelFile(const std::filesystem::path& path, const ReadOptions& op
   const std::filesystem::path folder = path.parent_path();
   return InContext([&] { return Quoted(path.native()); },
                    [&] {
-                     const FileContents contents = ReadFile(path);
-                     std::optional<WeightsOnDisk> on_disk;
-                     if (!IsOnlyInMemory(path)) on_disk.emplace(contents.bytes);
-                     return ReadAnyFormat(contents.bytes, options, &folder);
+                     LoadingFile file(path);
+                     return ReadAnyFormat(ContentsOf(file), options, &folder);
                    });
 }
 

@@ -1,7 +1,10 @@
 #include "lite/formats/read_file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -15,7 +18,7 @@
 namespace relite {
 namespace {
 
-thread_local WeightsOnDisk* current = nullptr;
+thread_local LoadingFile* current = nullptr;
 
 [[noreturn]] void FailWithErrno(std::string_view action) {
   Fail(ErrorCode::kIo, "cannot ", action, " the file: ", std::generic_category().message(errno));
@@ -38,54 +41,87 @@ InputFile::InputFile(const std::filesystem::path& path)
   size_ = status.st_size;
 }
 
-int64_t InputFile::ReadAt(int64_t offset, std::span<std::byte> into) const {
-  int64_t done = 0;
-  while (done < std::ssize(into)) {
+bool InputFile::IsOnlyInMemory() const {
+  struct statfs system = {};
+  return fstatfs(descriptor_.number, &system) == 0 &&
+         (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
+void InputFile::ReadAt(int64_t offset, std::span<std::byte> into) const {
+  for (int64_t done = 0; done < std::ssize(into);) {
     const ssize_t got = pread(descriptor_.number, &into[done], into.size() - done, offset + done);
-    if (got == 0) break;
+    if (got == 0) Fail(ErrorCode::kIo, "the file shrank while it was read");
     if (got > 0) {
       done += got;
     } else if (errno != EINTR) {
       FailWithErrno("read");
     }
   }
-  return done;
 }
 
-FileContents ReadFile(const std::filesystem::path& path) {
-  const InputFile file(path);
-  const Buffer storage = AllocateHost(file.size());
-  if (file.size() >= kHugePage) Prefault(storage.get(), file.size());
-  // If the file shrinks, the format's reader will find it truncated.
-  return {storage, Bytes(storage.get(), file.ReadAt(0, std::span(storage.get(), file.size())))};
+FileStretch::FileStretch(const InputFile& file, std::string location, int64_t offset, int64_t size)
+    : file_(file), start_(offset), entry_({std::move(location), offset, size}) {}
+
+void FileStretch::Read(int64_t offset, std::span<std::byte> into) {
+  file_.ReadAt(start_ + offset, into);
+  const int64_t added = std::max<int64_t>(offset + std::ssize(into) - reached_, 0);
+  entry_.Add(into.last(added));
+  reached_ += added;
 }
 
-WeightsOnDisk::WeightsOnDisk(Bytes contents)
-    : contents_(contents), outer_(std::exchange(current, this)) {}
+Buffer FileStretch::ReadWeights(int64_t offset, int64_t size, WeightFile* weights) {
+  const auto read = [&](int64_t done, std::span<std::byte> piece) { Read(offset + done, piece); };
+  if (Buffer kept = weights != nullptr ? weights->Append(size, read) : nullptr) return kept;
+  Buffer storage = AllocateHost(size);
+  if (size >= kHugePage) Prefault(storage.get(), size);
+  read(0, std::span(storage.get(), size));
+  return storage;
+}
 
-WeightsOnDisk::~WeightsOnDisk() { current = outer_; }
+LoadingFile::LoadingFile(const std::filesystem::path& path)
+    : file_(path),
+      stretch_(file_, "", 0, size()),
+      contents_(AllocateHost(size())),
+      weights_(file_.IsOnlyInMemory() ? nullptr : std::make_unique<WeightFile>()),
+      outer_(std::exchange(current, this)) {
+  // Otherwise the few bytes between two tensors would take a huge page.
+  if (size() >= kHugePage) madvise(contents_.get(), size(), MADV_NOHUGEPAGE);
+}
+
+LoadingFile::~LoadingFile() { current = outer_; }
+
+Bytes LoadingFile::Head(int64_t count) {
+  constexpr int64_t kShortestRead = 4 << 10;
+  if (count > head_size_) {
+    const int64_t end = std::min(RoundUp(count, kShortestRead), size());
+    const int64_t first_huge = RoundUp(head_size_, kHugePage);
+    if (const int64_t huge = end / kHugePage * kHugePage - first_huge; huge > 0) {
+      madvise(contents_.get() + first_huge, huge, MADV_HUGEPAGE);
+      Prefault(contents_.get() + first_huge, huge);
+    }
+    stretch_.Read(head_size_, std::span(contents_.get() + head_size_, end - head_size_));
+    head_size_ = end;
+  }
+  return Bytes(contents_.get(), head_size_);
+}
+
+void LoadingFile::SetAside(int64_t offset, int64_t size) {
+  Head(offset);
+  set_aside_[contents_.get() + offset] = stretch_.ReadWeights(offset, size, weights_.get());
+  head_size_ = std::max(head_size_, offset + size);
+}
 
 Tensor CopyWeights(const TensorType& type, Bytes bytes) {
-  return current != nullptr ? current->file_.Keep(type, bytes) : Tensor::FromBytes(type, bytes);
+  if (current == nullptr) return Tensor::FromBytes(type, bytes);
+  const auto found = current->set_aside_.find(bytes.data());
+  if (found != current->set_aside_.end() && type.bytes() == std::ssize(bytes))
+    return Tensor::Over(type, found->second);
+  return current->weights_ ? current->weights_->Keep(type, bytes) : Tensor::FromBytes(type, bytes);
 }
 
-Tensor MoveWeights(const TensorType& type, Bytes bytes) {
-  Tensor copy = CopyWeights(type, bytes);
-  if (current == nullptr) return copy;
-  const auto address = [](const std::byte* at) { return reinterpret_cast<intptr_t>(at); };
-  const intptr_t start = address(bytes.data());
-  const intptr_t first = RoundUp(start, kHugePage);
-  const intptr_t end = (start + std::ssize(bytes)) / kHugePage * kHugePage;
-  const Bytes contents = current->contents_;
-  if (address(contents.data()) <= first && first < end &&
-      end <= address(contents.data() + contents.size())) {
-    DiscardPages(const_cast<std::byte*>(bytes.data()) + (first - start), end - first);
-  }
-  return copy;
-}
-
-Tensor KeepWeights(const Tensor& tensor) {
-  return current != nullptr ? current->file_.Keep(tensor) : tensor;
+Tensor ReadWeights(const TensorType& type, FileStretch stretch) {
+  WeightFile* weights = current != nullptr ? current->weights_.get() : nullptr;
+  return Tensor::Over(type, stretch.ReadWeights(0, type.bytes(), weights));
 }
 
 }  // namespace relite

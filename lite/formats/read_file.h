@@ -2,9 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <unordered_map>
 
 #include "dnn/core/weight_file.h"
 #include "lite/formats/bytes.h"
+#include "lite/formats/sources.h"
 
 namespace relite {
 
@@ -14,8 +16,10 @@ class InputFile {
   explicit InputFile(const std::filesystem::path& path);
 
   int64_t size() const { return size_; }
-  // Returns the number of bytes read, which is less than asked for only where the file ends.
-  int64_t ReadAt(int64_t offset, std::span<std::byte> into) const;
+  // As in /dev/shm or a memfd.
+  bool IsOnlyInMemory() const;
+  // The bytes lie within the size.
+  void ReadAt(int64_t offset, std::span<std::byte> into) const;
 
  private:
   struct Descriptor {
@@ -30,38 +34,56 @@ class InputFile {
   int64_t size_ = 0;
 };
 
-struct FileContents {
-  Buffer storage;
-  Bytes bytes;
+// Reads a stretch of a file from its start to its end, for the SourceRecorder if there is one.
+class FileStretch {
+ public:
+  // `location` is as in ModelSource.
+  FileStretch(const InputFile& file, std::string location, int64_t offset, int64_t size);
+
+  // `offset` is within the stretch, and leaves no gap after what has been read.
+  void Read(int64_t offset, std::span<std::byte> into);
+  // Reads into storage for a tensor, which is in `weights` if that is not null and takes it.
+  Buffer ReadWeights(int64_t offset, int64_t size, WeightFile* weights);
+
+ private:
+  const InputFile& file_;
+  int64_t start_;
+  int64_t reached_ = 0;
+  SourceRecorder::Entry entry_;
 };
 
-FileContents ReadFile(const std::filesystem::path& path);
-
-// While one lives, the weights that its thread imports go into a WeightFile. It is only for a model
-// that is on a disk already: bytes that a caller has decrypted must not reach one.
-class WeightsOnDisk {
+// A model's file while it is loaded. For as long as it lives, the weights that its thread imports
+// go into a WeightFile, unless the file is only in memory: what a caller has decrypted must not
+// reach a disk.
+class LoadingFile {
  public:
-  // `contents` is what ReadFile gave for the model.
-  explicit WeightsOnDisk(Bytes contents);
-  WeightsOnDisk(const WeightsOnDisk&) = delete;
-  ~WeightsOnDisk();
+  explicit LoadingFile(const std::filesystem::path& path);
+  LoadingFile(const LoadingFile&) = delete;
+  ~LoadingFile();
+
+  int64_t size() const { return file_.size(); }
+  // The file's first bytes: at least `count` of them, or all.
+  Bytes Head(int64_t count);
+  // Reads one tensor's elements straight to where they will stay. They are then missing from the
+  // head, which takes no memory for them, and only CopyWeights can have them.
+  void SetAside(int64_t offset, int64_t size);
 
  private:
   friend Tensor CopyWeights(const TensorType& type, Bytes bytes);
-  friend Tensor MoveWeights(const TensorType& type, Bytes bytes);
-  friend Tensor KeepWeights(const Tensor& tensor);
+  friend Tensor ReadWeights(const TensorType& type, FileStretch stretch);
 
-  WeightFile file_;
-  Bytes contents_;
-  WeightsOnDisk* outer_;
+  InputFile file_;
+  FileStretch stretch_;
+  Buffer contents_;
+  int64_t head_size_ = 0;
+  std::unique_ptr<WeightFile> weights_;
+  std::unordered_map<const std::byte*, Buffer> set_aside_;  // By their place in `contents_`.
+  LoadingFile* outer_;
 };
 
 // Tensor::FromBytes for a model's weights.
 Tensor CopyWeights(const TensorType& type, Bytes bytes);
-// The same for bytes that nothing will read again. Their pages of the file's contents are freed, so
-// that the next weights reuse that memory.
-Tensor MoveWeights(const TensorType& type, Bytes bytes);
-// The same for those that are in a tensor already.
-Tensor KeepWeights(const Tensor& tensor);
+// The same for those that fill a stretch of another file.
+Tensor ReadWeights(const TensorType& type, FileStretch stretch);
 
 }  // namespace relite

@@ -27,7 +27,7 @@ std::filesystem::path WithinFolder(std::string_view location) {
 }
 
 Tensor Read(const ExternalData& external, const TensorType& type) {
-  const std::filesystem::path path = *external.folder / WithinFolder(external.location);
+  const std::filesystem::path location = WithinFolder(external.location);
   Require(std::ranges::all_of(type.shape, [](int64_t extent) { return extent >= 0; }),
           "a tensor cannot have the shape ", type.shape);
   const int64_t offset = external.offset ? ByteCount("offset", *external.offset) : 0;
@@ -35,14 +35,10 @@ Tensor Read(const ExternalData& external, const TensorType& type) {
   Require(length == type.bytes(), "the length is ", length, ", but a ", type, " tensor takes ",
           type.bytes(), " bytes");
 
-  const InputFile file(path);
+  const InputFile file(*external.folder / location);
   Require(offset <= file.size() && length <= file.size() - offset, "the file is too short: it has ",
           file.size(), " bytes, and the tensor takes ", length, " from offset ", offset);
-  Tensor tensor(type);
-  if (file.ReadAt(offset, std::span(tensor.data(), length)) != length) {
-    Fail(ErrorCode::kIo, "the file shrank while it was read");
-  }
-  return KeepWeights(tensor);
+  return ReadWeights(type, FileStretch(file, location.native(), offset, length));
 }
 
 }  // namespace

@@ -3,11 +3,14 @@
 
 #include "lite/formats/bytes.h"
 #include "lite/formats/model_file.h"
+#include "lite/formats/read_file.h"
 
 namespace relite::onnx {
 
 // Whether `bytes` start as a model does, however they go on.
 bool MayBeModel(Bytes bytes);
+// Reads a file that may be a model, and sets the elements of its large tensors aside.
+void SetRawDataAside(LoadingFile& file);
 // `folder` holds the external weights. It is null for a model that does not come from a file.
 ModelFile Read(Bytes bytes, const ReadOptions& options, const std::filesystem::path* folder);
 

@@ -21,7 +21,7 @@ constexpr ElementType kElementTypes[] = {
 
 Tensor FromStored(const TensorType& type, Bytes data, int stride) {
   const int64_t size = SizeOf(type.dtype);
-  if (stride == 0 || stride == size) return MoveWeights(type, data);
+  if (stride == 0 || stride == size) return CopyWeights(type, data);
 
   // The low bytes of each widened element come first.
   const int64_t count = std::ssize(data) / stride;
