@@ -43,8 +43,11 @@ struct ConvPool {
     visit("pool_mode", pool.mode);
     visit("pool_size", pool.size);
     visit("pool_stride", pool.window.stride);
+    visit("pool_dilation", pool.window.dilation);
     visit("pool_pad_begin", pool.window.pad_begin);
     visit("pool_pad_end", pool.window.pad_end);
+    visit("pool_padding", pool.window.padding);
+    visit("pool_ceil_mode", pool.ceil_mode);
   }
 };
 
