@@ -95,7 +95,6 @@ def _plugin(name, exports, deps, **kwargs):
         linkopts = [
             "-Wl,--version-script=$(location %s)" % exports,
             "-Wl,-z,defs",
-            "-Wl,--strip-debug",  # The C++ runtime brings megabytes of it.
             # Devices, and the runtime's threads, live as long as the process.
             "-Wl,-z,nodelete",
         ],

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: ensure_env.sh FILE.yml
 # Prints the prefix of the conda environment that FILE.yml describes, creating it when needed.
+# A line "# platform: NAME" in the file asks for the packages of another platform.
 set -euo pipefail
 
 spec=$(realpath "$1")
@@ -11,6 +12,9 @@ prefix=$cache/envs/$(basename "$spec" .yml)-$(sha256sum <"$spec" | cut -c1-12)
 create() {
   echo "Creating the environment of $1 in $prefix" >&2
   rm -rf "$prefix" # What an interrupted attempt left.
+  local platform
+  platform=$(sed -n 's/^# platform: //p' "$spec")
+  [[ -z $platform ]] || export CONDA_SUBDIR=$platform CONDA_OVERRIDE_GLIBC=2.28
   if command -v micromamba >/dev/null; then
     micromamba create --quiet --yes --prefix "$prefix" --file "$spec"
   elif command -v mamba >/dev/null; then

@@ -4,10 +4,7 @@ package(default_visibility = ["//visibility:public"])
 
 PREFIX = "%{prefix}"
 
-exports_files([
-    "prefix/include/dlpack/dlpack.h",
-    "prefix/lib/libturbojpeg.so.0",
-] + glob(["prefix/bin/*"]))
+exports_files(["prefix/include/dlpack/dlpack.h"] + glob(["prefix/bin/*"]))
 
 clang_toolchain(
     name = "toolchain",
@@ -25,6 +22,7 @@ cc_library(
     linkopts = [
         "-static-libgcc",
         "-l:libstdc++.a",
+        "-Wl,--strip-debug",  # The archives bring 10 MB of it.
     ],
 )
 
@@ -42,17 +40,28 @@ cc_library(
 )
 
 cc_library(
+    name = "zlib",
+    linkopts = ["-l:libz.a"],
+)
+
+cc_library(
     name = "png",
-    linkopts = [
-        "-l:libpng16.a",
-        "-l:libz.a",
-    ],
+    linkopts = ["-l:libpng16.a"],
+    deps = [":zlib"],
 )
 
 # It is packaged only as a shared library, so dist/ carries a copy.
+filegroup(
+    name = "turbojpeg_file",
+    srcs = select({
+        "@platforms//cpu:aarch64": ["@aarch64//:lib/libturbojpeg.so.0"],
+        "//conditions:default": ["prefix/lib/libturbojpeg.so.0"],
+    }),
+)
+
 cc_library(
     name = "turbojpeg",
-    srcs = ["prefix/lib/libturbojpeg.so.0"],
+    srcs = [":turbojpeg_file"],
 )
 
 cc_library(

@@ -22,7 +22,7 @@ for program in "$tree"/bin/*; do
   chmod 755 "$program"
 done
 for library in "$tree"/lib/liblite_*; do "$patchelf" --set-rpath "\$ORIGIN/." "$library"; done
-chmod 755 "$tree"/lib/*
+chmod 755 "$tree"/lib/*.so*
 ln -s librelite.so.1 "$tree/lib/librelite.so"
 
 (cd "$tree" && tar --create --sort=name --mtime=2020-01-01Z --owner=0 --group=0 --numeric-owner \

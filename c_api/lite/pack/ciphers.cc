@@ -1,13 +1,12 @@
 #include "c_api/lite/pack/ciphers.h"
 
-#include <mbedtls/aes.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
 #include <numeric>
 
+#include "c_api/lite/pack/aes.h"
 #include "c_api/lite/pack/fail.h"
 
 namespace relite::pack {
@@ -16,8 +15,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr size_t kWord = sizeof(uint64_t);
-constexpr size_t kAesKeySize = 32;
-constexpr size_t kAesBlock = 16;
 
 uint64_t WordAt(Bytes bytes, size_t offset) {
   uint64_t word = 0;
@@ -117,16 +114,7 @@ std::vector<uint8_t> DecryptAes(Bytes encrypted, Bytes key) {
   std::vector<uint8_t> plain(encrypted.size() - kAesBlock - kWord);
   const uint64_t length = __builtin_bswap64(WordAt(encrypted, encrypted.size() - kWord));
   if (length > plain.size()) FailOnSize(encrypted);
-
-  std::array<uint8_t, kAesBlock> chain;
-  std::copy_n(encrypted.begin(), kAesBlock, chain.begin());
-  mbedtls_aes_context aes;
-  mbedtls_aes_init(&aes);
-  const bool failed = mbedtls_aes_setkey_dec(&aes, key.data(), 8 * kAesKeySize) != 0 ||
-                      mbedtls_aes_crypt_cbc(&aes, MBEDTLS_AES_DECRYPT, plain.size(), chain.data(),
-                                            &encrypted[kAesBlock], plain.data()) != 0;
-  mbedtls_aes_free(&aes);
-  if (failed) Fail("Mbed TLS reports an error");
+  DecryptAesCbc(encrypted.data(), key.first<kAesKeySize>(), plain);
   plain.resize(length);
   return plain;
 }
