@@ -1,40 +1,20 @@
-"""dist/ works from any place, and needs only glibc."""
+"""dist/ works from any place, and its libraries export only their APIs."""
 
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux.*")
-BINARIES = ["bin/relite", "bin/load_and_run", "lib/librelite.so.1", "lib/libturbojpeg.so.0"]
-BINARIES += ["lib/liblite_shared.so", "lib/liblite_shared_1_8.so"]
+from test.dist.user import CLIENT, GLIBC, output
+from toolchain.package import environment
+
 PLUGIN = "lib/librelite_cuda.so"
 
 needs_cuda = pytest.mark.skipif(os.getenv("RELITE_CUDA") != "1", reason="RELITE_CUDA is not 1")
-
-C_PROGRAM = """
-#include <relite.h>
-#include <stdio.h>
-
-int main(int argc, char** argv) {
-  relite_model* model = NULL;
-  const char* name = NULL;
-  if (argc != 2 || relite_model_load_file(argv[1], NULL, &model)) return 1;
-  if (relite_model_input(model, 0, &name, NULL)) return 1;
-  puts(name);
-  relite_model_destroy(model);
-  return 0;
-}
-"""
-
-
-def output(*command, **options):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
 
 
 @pytest.fixture(scope="module")
@@ -43,22 +23,8 @@ def moved(dist, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def cuobjdump(dist):
-    toolchain = dist.parent / "toolchain"
-    prefix = output(toolchain / "ensure_env.sh", toolchain / "envs/cuda.yml").strip()
-    return Path(prefix, "bin/cuobjdump")
-
-
-@pytest.mark.parametrize("binary", [*BINARIES, pytest.param(PLUGIN, marks=needs_cuda)])
-def test_needs_only_glibc_and_its_own_libraries(dist, binary):
-    headers = output("readelf", "--wide", "--dynamic", "--version-info", dist / binary)
-    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", headers)
-    assert "libc.so.6" in needed
-    for library in needed:
-        assert GLIBC.fullmatch(library) or (dist / "lib" / library).is_file()
-    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 28
-    for paths in re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", headers):
-        assert paths in ("$ORIGIN/../lib", "$ORIGIN/.")
+def cuobjdump():
+    return environment("toolchain/envs/cuda.yml") / "bin" / "cuobjdump"
 
 
 def exports(library):
@@ -120,19 +86,18 @@ def test_the_command_runs_after_a_move(moved, digits, tmp_path):
 
 def test_python_uses_the_moved_library(moved, digits):
     script = "import relite, sys; relite.Model(sys.argv[1]); print(open('/proc/self/maps').read())"
-    environment = {"PYTHONPATH": str(moved / "python")}
-    maps = output(sys.executable, "-c", script, digits / "digits.mge", env=environment, cwd=moved)
+    variables = {"PYTHONPATH": str(moved / "python")}
+    maps = output(sys.executable, "-c", script, digits / "digits.mge", env=variables, cwd=moved)
     assert set(re.findall(r"/.*librelite.*", maps)) == {str(moved / "lib" / "librelite.so.1")}
     assert (moved / "python" / "relite" / "py.typed").is_file()
 
 
 def test_a_c99_program_builds_against_it(moved, digits, tmp_path):
-    source, program = tmp_path / "main.c", tmp_path / "main"
-    source.write_text(C_PROGRAM)
+    source, program = CLIENT / "digit.c", tmp_path / "digit"
     # Without its default configuration, the compiler cannot find the environment's dlpack.h.
     strict = ["--no-default-config", "-std=c99", "-pedantic-errors", "-Wall", "-Wextra", "-Werror"]
     sysroot = Path(sys.prefix) / "x86_64-conda-linux-gnu" / "sysroot"
     paths = [f"--sysroot={sysroot}", f"-I{moved / 'include'}", f"-L{moved / 'lib'}"]
     output("clang", *strict, *paths, "-fuse-ld=lld", source, "-lrelite", "-o", program)
-    environment = {"LD_LIBRARY_PATH": str(moved / "lib")}
-    assert output(program, digits / "digits.mge", env=environment) == "image\n"
+    variables = {"LD_LIBRARY_PATH": str(moved / "lib")}
+    assert output(program, digits / "digits.mge", env=variables) == "1\n"

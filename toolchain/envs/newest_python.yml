@@ -1,0 +1,6 @@
+# The newest Python, for ./dev check-packages.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.15
