@@ -5,6 +5,7 @@ import pytest
 
 from test.dist.user import User, output, tools
 from toolchain.package import ROOT
+from toolchain.package.version import VERSION
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +28,8 @@ def wheel(packages):
 @pytest.fixture
 def user(tmp_path):
     return User(tmp_path / "home")
+
+
+@pytest.fixture
+def unpacked(user, packages):
+    return user.unpack(packages / f"relite-{VERSION}-linux-x86_64.tar.gz")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from test.dist.user import assert_stands_alone, output, tools
+from test.dist.user import SYSTEM_PATH, assert_stands_alone, output, tools
 from toolchain.package import ROOT, environment
 from toolchain.package.version import VERSION
 
@@ -48,6 +48,24 @@ def test_the_plugin_finds_the_wheels_of_the_cuda_extra(user, wheel):
     for library in ("cudnn/lib/libcudnn.so.9", "cu13/lib/libcublasLt.so.13"):
         assert f"{plugin.parents[2]}/nvidia/{library}" in maps
     shutil.rmtree(venv)  # pytest would keep a gigabyte.
+
+
+def test_the_crates(user, packages, unpacked):
+    for name in ("relite", "relite-sys"):
+        crate = user.unpack(packages / f"{name}-{VERSION}.crate")
+        assert "Apache License" in (crate / "LICENSE").read_text()
+    shutil.copy(ROOT / "examples/classify/classify.rs", user.home)
+    (user.home / "Cargo.toml").write_text(f"""
+        package = {{ name = "classify", edition = "2021" }}
+        bin = [{{ name = "classify", path = "classify.rs" }}]
+        dependencies.relite.path = "relite-{VERSION}"
+        patch.crates-io.relite-sys.path = "relite-sys-{VERSION}"
+    """)
+    rust = environment("toolchain/envs/rust.yml")
+    user.own_prefixes.append(rust)
+    variables = {"PATH": f"{rust}/bin:{SYSTEM_PATH}", "PKG_CONFIG_PATH": unpacked / "lib/pkgconfig"}
+    command = ["cargo", "run", "--offline", "digits.mge", "sample.pgm"]
+    assert user.run(*command, **variables).startswith("7 ")
 
 
 def test_the_aarch64_archive(user, packages):

@@ -21,11 +21,6 @@ def needs(*programs):
     return pytest.mark.skipif(bool(missing), reason=f"the system lacks {', '.join(missing)}")
 
 
-@pytest.fixture
-def unpacked(user, packages):
-    return user.unpack(packages / f"relite-{VERSION}-linux-x86_64.tar.gz")
-
-
 def test_the_user_cannot_reach_the_build(user):
     if not hiding():
         pytest.skip("bubblewrap cannot run here, so users only have an empty environment")

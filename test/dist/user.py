@@ -53,7 +53,7 @@ class User:
     def unpack(self, archive):
         with tarfile.open(archive) as file:
             file.extractall(self.home, filter="data")
-        return self.home / archive.name.removesuffix(".tar.gz")
+        return self.home / archive.name.removesuffix(".tar.gz").removesuffix(".crate")
 
     def make_venv(self, prefix, *flags):
         """Returns the folder of a new virtual environment of the Python in `prefix`."""
