@@ -3,6 +3,8 @@
 import itertools
 import os
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 @pytest.fixture(scope="session")
 def dist():
-    return ROOT / "dist"
+    return Path(os.environ.get("RELITE_TEST_DIST", ROOT / "dist"))
 
 
 @pytest.fixture(scope="session")
@@ -150,3 +152,32 @@ def bad_model(request, tmp_path, onnx_file, classifier, digits):
     elif kind != "missing":
         path.write_bytes(contents[kind])
     return path, *BAD_MODELS[kind]
+
+
+@pytest.fixture(scope="session")
+def rust_environment(dist):
+    """The variables with which Cargo and rustc of the pinned toolchain link dist/'s library."""
+    toolchain = ROOT / "toolchain"
+    command = [toolchain / "ensure_env.sh", toolchain / "envs/rust.yml"]
+    prefix = subprocess.check_output(command, text=True).strip()
+    return os.environ | {
+        "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+        "CARGO_TARGET_DIR": str(ROOT / "target"),
+        "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER": f"{sys.prefix}/bin/clang",
+        "CARGO_NET_OFFLINE": "true",
+        "RELITE_LIB_DIR": str(dist / "lib"),
+    }
+
+
+@pytest.fixture(scope="session")
+def cargo(rust_environment):
+    """Runs Cargo on the repository's workspace, with further variables, and returns its output."""
+
+    def run(*arguments, **variables):
+        command = ["cargo", "--quiet", "--locked", *arguments]
+        environment = rust_environment | variables
+        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run

@@ -1,6 +1,7 @@
-# The compiler, Clippy and rustfmt for the Rust client of the MegEngine Lite API in test/rust.
+# What builds, lints and tests the crates.
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - rust=1.95.0
+  - pkg-config=0.29.2
