@@ -1,4 +1,4 @@
-"""Trains the bundled digit classifier, and writes digits.mge, sample.png and labels.txt."""
+"""Trains the bundled digit classifier, and writes digits.mge, the sample and labels.txt."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ def dump(classifier: Classifier, file: Path) -> None:
     traced.dump(str(file), arg_names=["image"], output_names=["probabilities"])
 
 
-def encode_png(image: NDArray[np.float32]) -> bytes:
+def encode_png(image: NDArray[np.uint8]) -> bytes:
     """An 8-bit grey PNG."""
 
     def chunk(kind: bytes, body: bytes) -> bytes:
@@ -84,7 +84,7 @@ def encode_png(image: NDArray[np.float32]) -> bytes:
         )
 
     header = struct.pack(">IIBBBBB", image.shape[1], image.shape[0], 8, 0, 0, 0, 0)
-    rows = b"".join(b"\0" + row.tobytes() for row in np.rint(image * 255).astype(np.uint8))
+    rows = b"".join(b"\0" + row.tobytes() for row in image)
     chunks = [chunk(b"IHDR", header), chunk(b"IDAT", zlib.compress(rows)), chunk(b"IEND", b"")]
     return b"\x89PNG\r\n\x1a\n" + b"".join(chunks)
 
@@ -102,7 +102,9 @@ def main() -> None:
     dump(classifier, folder / "digits.mge")
 
     held_out = np.random.default_rng(2)
-    (folder / "sample.png").write_bytes(encode_png(draw_digit(7, held_out)))
+    sample = np.rint(draw_digit(7, held_out) * 255).astype(np.uint8)
+    (folder / "sample.png").write_bytes(encode_png(sample))
+    (folder / "sample.pgm").write_bytes(f"P5\n{SIZE} {SIZE}\n255\n".encode() + sample.tobytes())
     (folder / "labels.txt").write_text("\n".join(LABELS) + "\n")
     images, digits = draw_batch(HELD_OUT_DIGITS, held_out)
     outputs = GraphInference(str(folder / "digits.mge")).run(inp_dict={"image": images})
