@@ -56,6 +56,10 @@ bool WriteAt(int descriptor, int64_t offset, std::span<const std::byte> bytes) {
 }  // namespace
 
 WeightFile::~WeightFile() {
+  for (const Part& part : parts_) {
+    if (part.mapping.expired())
+      fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, part.offset, part.size);
+  }
   if (descriptor_ >= 0) close(descriptor_);
 }
 
@@ -86,7 +90,9 @@ Buffer WeightFile::AppendBy(int64_t size, const std::function<bool(int64_t offse
   size_ = offset + size;
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, offset);
   if (start == MAP_FAILED) return nullptr;
-  return {static_cast<std::byte*>(start), Unmap{static_cast<size_t>(size)}};
+  Buffer mapping(static_cast<std::byte*>(start), Unmap{static_cast<size_t>(size)});
+  parts_.push_back({mapping, offset, size});
+  return mapping;
 }
 
 Buffer WeightFile::Append(std::span<const std::byte> bytes) {

@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "dnn/core/tensor.h"
 
@@ -23,6 +24,7 @@ class WeightFile {
 
   WeightFile() = default;
   WeightFile(const WeightFile&) = delete;
+  // Frees the room of the tensors that are gone by then.
   ~WeightFile();
 
   // As Tensor::FromBytes, but the copy cannot be written to. It is in ordinary memory if it is
@@ -34,6 +36,12 @@ class WeightFile {
   Buffer Append(int64_t size, const Source& source);
 
  private:
+  struct Part {
+    std::weak_ptr<std::byte> mapping;
+    int64_t offset;
+    int64_t size;
+  };
+
   void Open();
   Buffer AppendBy(int64_t size, const std::function<bool(int64_t offset)>& write);
   Buffer Append(std::span<const std::byte> bytes);
@@ -42,6 +50,7 @@ class WeightFile {
   int descriptor_ = -1;
   int64_t size_ = 0;
   int64_t most_bytes_ = 0;
+  std::vector<Part> parts_;
 };
 
 bool IsInWeightFile(const Tensor& tensor);

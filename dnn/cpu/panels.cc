@@ -1,6 +1,7 @@
 #include "dnn/cpu/panels.h"
 
 #include "dnn/core/memory.h"
+#include "dnn/cpu/strided_copy.h"
 
 namespace relite::cpu {
 
@@ -30,33 +31,49 @@ Panels::Panels(Isa isa, int64_t depth, int64_t columns, bool has_even_segments)
 template <typename OffsetOf>
 void Panels::PackWith(const float* source, const OffsetOf& offset_of, int64_t column_stride,
                       float* packed) const {
-  constexpr int64_t kBlock = 64;  // Keeps the part of a panel that is being transposed in L1.
-  for (int64_t index = 0; index < count_; ++index) {
-    const Panel panel = (*this)[index];
+  const auto pack = [&](const Panel& panel, int64_t first, int64_t last) {
     const float* from = source + panel.first_column * column_stride;
     float* to = packed + panel.offset;
-    for (int64_t first = 0; first < depth_; first += kBlock) {
-      const int64_t last = std::min(first + kBlock, depth_);
-      if (panel.columns < panel.width)
-        std::fill(to + first * panel.width, to + last * panel.width, 0.0f);
-      if (kernels_->depth_step == 2) {
-        for (int64_t k = first; k < last; ++k) {
-          for (int64_t column = 0; column < panel.columns; ++column)
-            to[(k - k % 2) * panel.width + 2 * column + k % 2] =
-                from[offset_of(k) + column * column_stride];
-        }
-        continue;
+    if (panel.columns < panel.width)
+      std::fill(to + first * panel.width, to + last * panel.width, 0.0f);
+    const auto is_contiguous = [&] {
+      int64_t k = first + 1;
+      while (k < last && offset_of(k) == offset_of(k - 1) + 1) ++k;
+      return k == last;
+    };
+    if (kernels_->depth_step == 2) {
+      for (int64_t k = first; k < last; ++k) {
+        for (int64_t column = 0; column < panel.columns; ++column)
+          to[(k - k % 2) * panel.width + 2 * column + k % 2] =
+              from[offset_of(k) + column * column_stride];
       }
-      if (column_stride == 1) {
-        for (int64_t k = first; k < last; ++k)
-          std::copy_n(from + offset_of(k), panel.columns, to + k * panel.width);
-        continue;
-      }
+    } else if (column_stride == 1) {
+      for (int64_t k = first; k < last; ++k)
+        std::copy_n(from + offset_of(k), panel.columns, to + k * panel.width);
+    } else if (is_contiguous()) {
+      // It waits for memory, so the narrowest vectors do.
+      CopyFloats(Isa::kBaseline, {last - first, panel.columns, 1, column_stride, panel.width, 1},
+                 from + offset_of(first), to + first * panel.width);
+    } else {
       for (int64_t column = 0; column < panel.columns; ++column) {
         for (int64_t k = first; k < last; ++k)
           to[k * panel.width + column] = from[offset_of(k) + column * column_stride];
       }
     }
+  };
+  // Both orders read the source in few streams, and keep what is being transposed in L1.
+  if (column_stride == 1) {
+    constexpr int64_t kRows = 16;
+    for (int64_t first = 0; first < depth_; first += kRows) {
+      for (int64_t index = 0; index < count_; ++index)
+        pack((*this)[index], first, std::min(first + kRows, depth_));
+    }
+    return;
+  }
+  constexpr int64_t kBlock = 64;
+  for (int64_t index = 0; index < count_; ++index) {
+    for (int64_t first = 0; first < depth_; first += kBlock)
+      pack((*this)[index], first, std::min(first + kBlock, depth_));
   }
 }
 

@@ -3,6 +3,7 @@
 #include "lite/formats/onnx/scope.h"
 #include "lite/formats/onnx/source.h"
 #include "lite/formats/onnx/survey.h"
+#include "lite/formats/onnx/tied_weights.h"
 #include "lite/formats/onnx/versions.h"
 
 namespace relite::onnx {
@@ -24,6 +25,7 @@ ModelFile Read(Bytes bytes, const ReadOptions& options, const std::filesystem::p
   Census census;
   Import import = {model, options, WeightAllowed(Survey(model, census))};
   Scope(import, file.graph).ImportModel();
+  ShareTiedWeights(file.graph);
   std::set<const void*> counted;
   for (const Refusal& refusal : import.refusals) {
     if (counted.insert(refusal.message).second) census.Refuse(refusal.op);
