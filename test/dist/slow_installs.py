@@ -1,6 +1,7 @@
-"""Installs that download or build much. Only `./dev check-packages` collects this file."""
+"""Checks of the packages that take long. Only `./dev check-packages` collects this file."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -17,6 +18,14 @@ def test_the_wheel_on_other_pythons(user, wheel, python, numpy):
     user.make_venv(environment(f"toolchain/envs/{python}_python.yml"))
     user.pip_install("--only-binary=:all:", wheel, numpy)
     user.assert_wheel_works()
+
+
+def test_the_wheel_earns_its_tag(wheel):
+    report = " ".join(output(tools() / "bin/auditwheel", "show", wheel).split())
+    tag = re.search(
+        r'consistent with the following platform tag: "manylinux_2_(\d+)_x86_64', report
+    )
+    assert tag and int(tag[1]) <= 28, report
 
 
 def test_the_git_url(user):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import tomllib
 
-from test.dist.user import CACHE, SYSTEM_PATH, assert_stands_alone, hiding, output, tools
+from test.dist.user import CACHE, SYSTEM_PATH, assert_stands_alone, hiding, tools
 from toolchain.package import ROOT
 from toolchain.package.licenses import listed
 from toolchain.package.version import VERSION
@@ -28,6 +28,7 @@ def test_the_user_cannot_reach_the_build(user):
 
 
 def test_the_wheel(user, wheel):
+    assert wheel.name == f"relite-{VERSION}-py3-none-manylinux_2_28_x86_64.whl"
     venv = user.make_venv(tools(), "--system-site-packages")  # For NumPy.
     user.pip_install("--no-index", wheel)
     user.assert_wheel_works()
@@ -39,15 +40,6 @@ def test_the_wheel(user, wheel):
     # The command must not inherit Python's deafness to a closed pipe.
     (package / "bin/relite").write_text("#!/bin/sh\nkill -s PIPE $$\n")
     assert int(user.run("sh", "-c", "venv/bin/relite; echo $?")) == 128 + signal.SIGPIPE
-
-
-def test_the_wheel_earns_its_tag(wheel):
-    assert wheel.name == f"relite-{VERSION}-py3-none-manylinux_2_28_x86_64.whl"
-    report = " ".join(output(tools() / "bin/auditwheel", "show", wheel).split())
-    tag = re.search(
-        r'consistent with the following platform tag: "manylinux_2_(\d+)_x86_64', report
-    )
-    assert tag and int(tag[1]) <= 28, report
 
 
 def test_the_cuda_extra_is_what_the_plugin_asks_for(wheel):

@@ -58,12 +58,13 @@ class User:
     def make_venv(self, prefix, *flags):
         """Returns the folder of a new virtual environment of the Python in `prefix`."""
         self.own_prefixes.append(prefix)
-        self.run(prefix / "bin/python", "-m", "venv", "--without-pip", *flags, "venv")
+        self.python = prefix / "bin/python"
+        self.run(self.python, "-m", "venv", "--without-pip", *flags, "venv")
         return self.home / "venv"
 
     def pip_install(self, *arguments):
         """Not hidden: pip may need the machine's settings, and a build needs the toolchain."""
-        pip = [tools() / "bin/pip", "--python", self.home / "venv", "install", "--quiet"]
+        pip = [self.python, "-m", "pip", "--python", self.home / "venv", "install", "--quiet"]
         variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         output(*pip, "--no-compile", *arguments, env=variables)
 

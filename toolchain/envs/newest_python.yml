@@ -4,3 +4,4 @@ channels:
   - nodefaults
 dependencies:
   - python=3.15
+  - pip
