@@ -109,7 +109,8 @@ def assert_matches_onnxruntime():
         inputs = {name: np.ascontiguousarray(array) for name, array in inputs.items()}
         expected = onnxruntime.InferenceSession(path).run(None, inputs)[0]
         atol = 1e-4 * np.abs(expected).max()
-        np.testing.assert_allclose(actual, expected, rtol=0, atol=atol, strict=True)
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        np.testing.assert_allclose(actual, expected, rtol=0, atol=atol)
 
     return compare
 

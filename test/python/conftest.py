@@ -1,6 +1,7 @@
 import ctypes
 from ctypes import CFUNCTYPE, c_int, c_int64, c_void_p
 
+import numpy as np
 import pytest
 
 COUNTERS = [
@@ -54,6 +55,20 @@ def new_stream(emulator):
         emulator.destroy_queue(stream)
 
 
+@pytest.fixture
+def assert_same():
+    """Compares dtypes and shapes too, which NumPy 1.22 has no `strict` for."""
+
+    def compare(actual, expected, atol=0):
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        if atol:
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=atol)
+        else:
+            np.testing.assert_array_equal(actual, expected)
+
+    return compare
+
+
 class Producer:
     """Another library's tensor: it offers only DLPack, and records the streams asked for."""
 
@@ -64,8 +79,10 @@ class Producer:
         return self.tensor.__dlpack_device__()
 
     def __dlpack__(self, *, stream=None, max_version=None):
+        version = {} if max_version is None else {"max_version": max_version}  # For NumPy 1.
+        capsule = self.tensor.__dlpack__(stream=stream, **version)
         self.streams.append(stream)
-        return self.tensor.__dlpack__(stream=stream, max_version=max_version)
+        return capsule
 
 
 class LegacyProducer(Producer):

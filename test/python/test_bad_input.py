@@ -29,7 +29,7 @@ BAD_RUNS = {
     "no_dict": (X, None, r"dict with the keys \['x'\]"),
     "float64": ({"x": X.astype(np.float64)}, None, "(?=.*float32)(?=.*float64)"),
     "int32": ({"x": X.astype(np.int32)}, None, "(?=.*float32)(?=.*int32)"),
-    "list": ({"x": X.tolist()}, None, "float64"),
+    "swapped_arguments": (["scores"], {"x": X}, "inputs come first"),
     "complex": ({"x": X.astype(np.complex64)}, None, "'x'.*complex64"),
     "none": ({"x": None}, None, "'x'.*object"),
     "ragged": ({"x": [[1], [1, 2]]}, None, "'x'"),

@@ -32,12 +32,12 @@ def error_of(function, *arguments):
 
 @pytest.mark.parametrize("reference", [False, True])
 @pytest.mark.parametrize("x", [X, X[:1], X[:0]], ids=["full", "row", "empty"])
-def test_a_function_keeps_the_type_of_its_input(load, reference, x):
+def test_a_function_keeps_the_type_of_its_input(load, reference, x, assert_same):
     y = load(lambda x: x[::-1] + 1, reference=reference).run({"x": x})["y"]
-    np.testing.assert_array_equal(y, -(x.T[::-1] + 1), strict=True)
+    assert_same(y, -(x.T[::-1] + 1))
 
 
-def test_gets_attributes_and_absent_inputs_and_gives_several_outputs(onnx_file):
+def test_gets_attributes_and_absent_inputs_and_gives_several_outputs(onnx_file, assert_same):
     path = onnx_file(
         """(float[N, 3] x) => (bfloat16[] rows, int64[] count) {
             rows, count = example.Op<a = 2, b = [0.5, 1.5], c = "fast", d = [5000000000, 1]>(x, , x)
@@ -55,8 +55,8 @@ def test_gets_attributes_and_absent_inputs_and_gives_several_outputs(onnx_file):
 
     model = relite.Model(path, custom_ops={"example::Op": relite.CustomOp(run, infer)})
     rows, count = model.run({"x": X}).values()
-    np.testing.assert_array_equal(rows, np.array([6, 24], ml_dtypes.bfloat16), strict=True)
-    np.testing.assert_array_equal(count, np.array(2), strict=True)
+    assert_same(rows, np.array([6, 24], ml_dtypes.bfloat16))
+    assert_same(count, np.array(2))
 
     attributes = {"a": (2,), "b": (0.5, 1.5), "c": "fast", "d": (5_000_000_000, 1)}
     assert calls == [(None, attributes)]

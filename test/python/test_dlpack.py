@@ -80,3 +80,27 @@ def test_a_producer_that_returns_no_capsule_is_an_error(classifier):
 
     with pytest.raises(relite.Error, match=r"input 'x'.*capsule"):
         relite.Model(classifier).run({"x": Broken()})
+
+
+def test_a_pending_negation_is_applied_to_an_input_and_refused_in_an_output(foreign, onnx_file):
+    class Negated(foreign):
+        def is_neg(self):
+            return True
+
+        def resolve_neg(self):
+            return foreign(-self.tensor)
+
+    model = relite.Model(onnx_file("(float[] x) => (float[] y) { y = Relu(x) }"))
+    np.testing.assert_equal(model.run({"x": Negated(X)})["y"], np.maximum(-X, 0))
+    with pytest.raises(relite.Error, match=r"output 'y'.*negated"):
+        model.run({"x": X}, out={"y": Negated(X.copy())})
+
+
+def test_an_unaligned_dlpack_tensor_is_copied(foreign):
+    x = np.frombuffer(bytearray(b"\0" + X.tobytes()), np.float32, offset=1)[::-2]
+    np.testing.assert_equal(relite.ops.run("Elemwise", foreign(x), x, mode="mul")[0], x * x)
+
+
+def test_a_complex_dlpack_tensor_is_named(classifier, foreign):
+    with pytest.raises(relite.Error, match=r"input 'x'.*real numbers"):
+        relite.Model(classifier).run({"x": foreign(X.astype(np.complex64))})

@@ -40,11 +40,11 @@ def test_declares_inputs_and_outputs(classifier, tmp_path):
     assert repr(model) == "<relite.Model ('x': float32[?, 3, ?, ?]) -> ('scores': float32[?, 4])>"
 
 
-def test_a_free_rank_has_no_shape(onnx_file):
+def test_a_free_rank_has_no_shape(onnx_file, assert_same):
     model = relite.Model(onnx_file("(float[] x) => (float[] y) { y = Neg(x) }"))
     assert model.inputs[0].shape is None
     for x in [np.float32(2), np.ones((2, 1, 3), np.float32), np.ones((0, 3), np.float32)]:
-        np.testing.assert_array_equal(model.run({"x": x})["y"], -x, strict=True)
+        assert_same(model.run({"x": x})["y"], -x)
 
 
 def test_outputs_follow_the_model_or_the_selection(two_outputs):

@@ -36,15 +36,16 @@ CASES = [
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case[0] for case in CASES])
-def test_every_algorithm_matches_numpy_or_declines(case):
+def test_every_algorithm_matches_numpy_or_declines(case, assert_same):
     name, inputs, attributes, expected = case
     assert name in ops.names()
     listed = ops.algorithms(name, *inputs, **attributes)
     for algorithm in [None, *(each.name for each in listed if each.declined is None)]:
         outputs = ops.run(name, *inputs, algorithm=algorithm, **attributes)
-        for actual, wanted in zip(outputs, expected, strict=True):
+        assert len(outputs) == len(expected)
+        for actual, wanted in zip(outputs, expected):
             atol = 1e-5 * np.abs(wanted).max() if wanted.dtype.kind == "f" else 0
-            np.testing.assert_allclose(actual, wanted, rtol=0, atol=atol, strict=True)
+            assert_same(actual, wanted, atol)
     for algorithm in (each for each in listed if each.declined is not None):
         with pytest.raises(relite.Error, match=algorithm.name):
             ops.run(name, *inputs, algorithm=algorithm.name, **attributes)

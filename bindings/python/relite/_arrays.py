@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import importlib
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -32,10 +33,20 @@ _DLPACK_TYPES = {name: _native.DLDataType(*key, 1) for key, name in _DTYPE_NAMES
 @functools.cache
 def _numpy_dtype(code: int, bits: int) -> np.dtype[Any]:
     name = _DTYPE_NAMES[code, bits]
-    try:
-        return np.dtype(name)
-    except TypeError as error:
-        raise Error(f"NumPy has no {name}; import ml_dtypes first", "unsupported") from error
+    if name == "bfloat16":
+        try:
+            importlib.import_module("ml_dtypes")  # It teaches NumPy the name.
+        except ImportError as error:
+            raise Error("NumPy has no bfloat16; install ml_dtypes", "unsupported") from error
+    return np.dtype(name)
+
+
+def require_supported(dtype: _native.DLDataType) -> None:
+    if (dtype.code, dtype.bits) not in _DTYPE_NAMES or dtype.lanes != 1:
+        raise Error(
+            "expected a tensor of booleans, integers or real numbers of 16 bits or more, "
+            f"got DLPack's type {dtype.code} with {dtype.bits} bits and {dtype.lanes} lane(s)"
+        )
 
 
 def dtype_of(tensor: _native.DLTensor) -> np.dtype[Any]:
@@ -83,9 +94,63 @@ def borrow(value: ArrayLike) -> Borrowed:
     return tensor
 
 
+def from_numbers(numbers: Any, dtype: np.dtype[Any]) -> Array:
+    """Python's numbers have no width, so they take `dtype` unless that would change their kind.
+
+    Anything else keeps its own type, which the library then compares with the model's.
+    """
+    array = np.asarray(numbers)
+    if array.dtype == dtype or not _holds_only_numbers(numbers):
+        return array
+    if array.size == 0:
+        return array.astype(dtype)
+    if dtype.kind in "iu":
+        # NumPy makes floats of integers that no one type holds, so it is asked for objects.
+        values = np.array(numbers, object).ravel()
+        if not all(isinstance(value, int) for value in values):
+            return array
+        limits = np.iinfo(dtype)
+        for value in (values.min(), values.max()):
+            if not limits.min <= value <= limits.max:
+                raise Error(f"{value} does not fit {dtype}")
+        return np.array(numbers, dtype)
+    if dtype.kind == "b":
+        return array
+    with np.errstate(over="ignore"):
+        converted = array.astype(np.float64).astype(dtype)
+    lost = np.isinf(converted) & ~np.isinf(array.astype(np.float64))
+    if lost.any():
+        raise Error(f"{array[lost][0]} does not fit {dtype}")
+    return converted
+
+
+def _holds_only_numbers(value: object) -> bool:
+    if isinstance(value, (list, tuple)):
+        return all(map(_holds_only_numbers, value))
+    return type(value) in (bool, int, float)  # np.float64 is a subclass of float.
+
+
 def describe(dtype: np.dtype[Any], shape: tuple[int, ...]) -> Borrowed:
     """A row-major host tensor with no data."""
     return Borrowed(None, *_layout(dtype, shape, (0,) * len(shape))[:-1])
+
+
+def view(tensor: _native.DLTensor, dtype: np.dtype[Any], owner: object) -> Array:
+    """An array at the tensor's address, which keeps `owner` alive."""
+    shape = shape_of(tensor)
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    strides = tensor.strides[: len(shape)] if tensor.strides else ()
+    interface = {
+        "version": 3,
+        "data": (tensor.data + tensor.byte_offset, False),
+        "typestr": dtype.str,
+        "shape": shape,
+        "strides": tuple([stride * dtype.itemsize for stride in strides]) or None,
+    }
+    array = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+    # The array interface can spell bfloat16 only as raw bytes.
+    return array.view(dtype) if dtype.kind == "V" else array
 
 
 class Memory:
@@ -105,18 +170,4 @@ class Memory:
 
     def view(self, dtype: np.dtype[Any]) -> Array:
         """An array at the tensor's address, which keeps this object alive."""
-        tensor = self.tensor
-        shape = shape_of(tensor)
-        if 0 in shape:
-            return np.empty(shape, dtype)
-        strides = tensor.strides[: len(shape)] if tensor.strides else ()
-        interface = {
-            "version": 3,
-            "data": (tensor.data + tensor.byte_offset, False),
-            "typestr": dtype.str,
-            "shape": shape,
-            "strides": tuple([stride * dtype.itemsize for stride in strides]) or None,
-        }
-        array = np.asarray(SimpleNamespace(__array_interface__=interface, memory=self))
-        # The array interface can spell bfloat16 only as raw bytes.
-        return array.view(dtype) if dtype.kind == "V" else array
+        return view(self.tensor, dtype, self)

@@ -73,6 +73,7 @@ class Context:
     def cpu_nodes(self, selection: Selection, inputs: Sequence[Borrowed | None]) -> list[CpuNode]:
         with self._lock:
             self._configure(selection, inputs, {})
+            self._watch_signals()
             count = ctypes.c_size_t()
             _native.context_cpu_node_count(self._handle, count)
             nodes = []

@@ -45,16 +45,23 @@ class CustomOp:
 CustomOps = Mapping[str, Union[CustomOp, Callable[..., Any]]]
 
 
-def add_to_options(options: _native.Handle, custom_ops: CustomOps) -> list[object]:
-    """Returns the callbacks, which must outlive everything that is made with the options."""
+def by_name(custom_ops: CustomOps) -> dict[str, CustomOp]:
+    """A checked copy, which later changes to the caller's dict do not reach."""
     if not isinstance(custom_ops, Mapping):
         raise Error(f"custom_ops must be a dict by operator name, got {custom_ops!r}")
-    callbacks: list[object] = []
+    ops = {}
     for key, value in custom_ops.items():
-        domain, _, name = _native.encode(key).rpartition(b"::")
-        op = value if isinstance(value, CustomOp) else CustomOp(value)
+        op = ops[key] = value if isinstance(value, CustomOp) else CustomOp(value)
         if not callable(op.run) or not (op.infer is None or callable(op.infer)):
             raise Error(f"custom operator {key!r}: expected functions, got {value!r}")
+    return ops
+
+
+def add_to_options(options: _native.Handle, ops: Mapping[str, CustomOp]) -> list[object]:
+    """Returns the callbacks, which must outlive everything that is made with the options."""
+    callbacks: list[object] = []
+    for key, op in ops.items():
+        domain, _, name = _native.encode(key).rpartition(b"::")
         pair = _callback(_infer, op), _callback(_run, op)
         _native.options_add_custom_op(options, domain, name, *pair, None)
         callbacks += pair

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from relite import _native
+from relite import _arrays, _native
 from relite._arrays import Borrowed, Memory
 from relite._error import Error
 from relite._streams import DEFAULT_STREAM
@@ -32,12 +32,20 @@ class SupportsDlpack(Protocol):
 
 def borrow(value: Any, stream: int | None, write: bool) -> Borrowed:
     """Describes a tensor in place, ready for work on `stream`, or on the context's own."""
+    # PyTorch can leave a negation pending, and exports such a tensor without it.
+    if hasattr(value, "resolve_neg") and value.is_neg():
+        if write:
+            raise Error("the tensor is a negated view, and cannot be written in place")
+        value = value.resolve_neg()
     # A context's own stream waits for the default one.
     on_device = value.__dlpack_device__()[0] == _native.CUDA
     capsule = _request(value, (stream or DEFAULT_STREAM) if on_device else None, _VERSION)
     source, flags = _open(capsule)
     if write and flags & (_READ_ONLY | _IS_COPIED):
         raise Error("the tensor cannot be written in place")
+    _arrays.require_supported(source.dtype)
+    if not (write or on_device or _is_aligned(source)):
+        return _arrays.borrow(_arrays.view(source, _arrays.dtype_of(source), capsule))
     tensor = Borrowed.from_buffer_copy(source)
     # The capsule is not marked as used, so its own destructor calls the deleter.
     tensor.owner = capsule
@@ -58,6 +66,10 @@ def export(memory: Memory, max_version: tuple[int, int] | None) -> object:
     if stand_in.size == 0:
         tensor.data = None
     return capsule
+
+
+def _is_aligned(tensor: _native.DLTensor) -> bool:
+    return not ((tensor.data or 0) + tensor.byte_offset) % (tensor.dtype.bits // 8)
 
 
 def _request(value: Any, stream: int | None, max_version: tuple[int, int] | None) -> object:

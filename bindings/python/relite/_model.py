@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from relite import _arrays, _custom, _native, _streams, _tensors
+from relite import _arrays, _custom, _native, _origin, _streams, _tensors
 from relite._context import ContextPool, CpuNode
 from relite._error import Error
-from relite._limits import native_limit
-from relite._options import make_options
+from relite._options import ModelSettings
 from relite._tensors import DeviceTensor, TensorLike
+
+_ModelT = TypeVar("_ModelT", bound="Model")
+_State = tuple[ModelSettings, _origin.Contents, dict[str, Any]]
+
+_SHARED_BY_COPIES = (
+    "_settings",
+    "_callbacks",
+    "_handle",
+    "_origin",
+    "_inputs",
+    "_outputs",
+    "_input_indices",
+    "_output_names",
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,9 @@ class TensorSpec:
     name: str
     shape: tuple[int | None, ...] | None
     dtype: np.dtype[Any]
+
+    def __repr__(self) -> str:
+        return f"<relite.TensorSpec {_signature([self])}>"
 
 
 class Model:
@@ -45,7 +62,15 @@ class Model:
         custom_ops: ONNX operators that Relite lacks, by "domain::Name", or by "Name" in the default
             domain. Each is a `CustomOp`, or a function that stands for `CustomOp(function)`.
         loop_limit: The most trips that all loops of one run may make; None means 10,000,000.
+        keep_bytes: Hold on to a model that is given as bytes, so that it can be pickled.
+
+    A pickle holds these options and the whole model, external weights included, and needs no file.
+    Making one reads the model's files again, and is an error if they have changed or are gone.
+    A copy from the `copy` module shares the weights.
     """
+
+    # Slots set these apart from what a subclass or a caller adds, which is pickled as it is.
+    __slots__ = (*_SHARED_BY_COPIES, "_contexts", "__dict__", "__weakref__")
 
     def __init__(
         self,
@@ -59,25 +84,25 @@ class Model:
         tuning_cache: str | os.PathLike[str] | None = None,
         custom_ops: _custom.CustomOps | None = None,
         loop_limit: int | None = None,
+        keep_bytes: bool = False,
     ) -> None:
-        options = make_options(device, threads, precision, reference, tune, tuning_cache)
-        _native.options_set_loop_limit(options, native_limit(loop_limit, "loop_limit"))
-        self._callbacks = [] if custom_ops is None else _custom.add_to_options(options, custom_ops)
+        self._settings = ModelSettings(
+            device,
+            threads,
+            reference,
+            precision,
+            tune,
+            tuning_cache,
+            loop_limit,
+            _custom.by_name({} if custom_ops is None else custom_ops),
+        )
+        options, self._callbacks = self._settings.make_options()
         if isinstance(path_or_bytes, (bytes, bytearray, memoryview)):
-            contents = bytes(path_or_bytes)
-            self._handle = _native.Handle(
-                _native.model_load_memory, _native.model_destroy, contents, len(contents), options
-            )
+            contents = _origin.KeptBytes(bytes(path_or_bytes))
+            handle, origin = contents.load(options)
+            self._adopt(handle, origin if keep_bytes else None)
         else:
-            path = _native.encode_path(path_or_bytes)
-            self._handle = _native.Handle(
-                _native.model_load_file, _native.model_destroy, path, options
-            )
-        self._inputs = self._declared(_native.model_input_count, _native.model_input)
-        self._outputs = self._declared(_native.model_output_count, _native.model_output)
-        self._input_indices = {spec.name: index for index, spec in enumerate(self._inputs)}
-        self._output_names = tuple(spec.name for spec in self._outputs)
-        self._contexts = ContextPool(self._handle)
+            self._adopt(*_origin.load_file(path_or_bytes, options))
 
     @property
     def inputs(self) -> tuple[TensorSpec, ...]:
@@ -101,8 +126,8 @@ class Model:
 
         Args:
             inputs: An array or DLPack tensor for each input, of exactly its dtype, in any memory
-                order. Shapes may change between runs; the first run at a shape plans it, and takes
-                longer.
+                order, or Python numbers in nested lists. Shapes may change between runs; the first
+                run at a shape plans it, and takes longer.
             outputs: Names of outputs or intermediate values, to compute only those.
             out: Tensors to fill, by name, for any of the outputs.
             stream: The CUDA stream to work on: a handle, with 0 for the default stream, or an
@@ -165,6 +190,42 @@ class Model:
     def __repr__(self) -> str:
         return f"<relite.Model ({_signature(self._inputs)}) -> ({_signature(self._outputs)})>"
 
+    def __getstate__(self) -> _State:
+        if self._origin is None:
+            raise Error(
+                "cannot pickle a model that was given as bytes, since it has not kept them; "
+                "load it by its path, or with keep_bytes=True",
+                "unsupported",
+            )
+        return self._settings, self._origin.read(), vars(self)
+
+    def __setstate__(self, state: _State) -> None:
+        self._settings, contents, attributes = state
+        options, self._callbacks = self._settings.make_options()
+        self._adopt(*contents.load(options))
+        vars(self).update(attributes)
+
+    def __copy__(self: _ModelT) -> _ModelT:
+        twin = object.__new__(type(self))
+        for name in _SHARED_BY_COPIES:
+            setattr(twin, name, getattr(self, name))
+        twin._contexts = ContextPool(self._handle)
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self: _ModelT, memo: dict[int, Any]) -> _ModelT:
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def _adopt(self, handle: _native.Handle, origin: _origin.Origin | None) -> None:
+        self._handle, self._origin = handle, origin
+        self._inputs = self._declared(_native.model_input_count, _native.model_input)
+        self._outputs = self._declared(_native.model_output_count, _native.model_output)
+        self._input_indices = {spec.name: index for index, spec in enumerate(self._inputs)}
+        self._output_names = tuple(spec.name for spec in self._outputs)
+        self._contexts = ContextPool(handle)
+
     def _declared(
         self, count: Callable[..., Any], describe: Callable[..., Any]
     ) -> tuple[TensorSpec, ...]:
@@ -193,7 +254,8 @@ class Model:
                 found = ctypes.c_size_t()
                 _native.model_find_input(self._handle, _native.encode(name), found)
                 index = found.value
-            tensors[index] = _tensors.borrow(value, f"input {name!r}", stream)
+            dtype = self._inputs[index].dtype
+            tensors[index] = _tensors.borrow(value, f"input {name!r}", stream, dtype=dtype)
         return tensors
 
 
@@ -217,6 +279,11 @@ def _stand_in(spec: TensorSpec) -> _arrays.Borrowed | None:
 
 
 def _distinct_names(names: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(names, Mapping):  # As in ONNX Runtime's order of arguments.
+        raise Error(
+            "outputs must be a list of names, got a dict; "
+            "the inputs come first, and tensors to fill go in `out`"
+        )
     if isinstance(names, Iterable) and not isinstance(names, str):
         listed = tuple(names)
         if all(isinstance(name, str) for name in listed):

@@ -59,7 +59,10 @@ _ERROR_CODES = {
     8: "callback_failed",
 }
 
-_PATH = str(Path(__file__).resolve().parents[2] / "lib" / "librelite.so.1")
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel has lib/ inside the package, and dist/ has it beside python/.
+_HOME = _PACKAGE if (_PACKAGE / "lib").is_dir() else _PACKAGE.parents[1]
+_PATH = str(_HOME / "lib" / "librelite.so.1")
 # Only long calls release the GIL: taking it back from a busy thread costs milliseconds.
 _RELEASING_GIL = ctypes.CDLL(_PATH)
 _HOLDING_GIL = ctypes.PyDLL(_PATH)
@@ -127,6 +130,7 @@ tensor_create = _function(
 tensor_destroy = _function("tensor_destroy", None, _Managed)
 tensor_copy = _function("tensor_copy", _Status, _Tensor, _Tensor, long=True)
 inspect_file = _function("inspect_file", _Status, c_char_p, _Handle, _Strings, long=True)
+checksum = _function("checksum", _Status, c_void_p, c_size_t, POINTER(ctypes.c_uint64), long=True)
 string_destroy = _function("string_destroy", None, c_char_p)
 
 attributes_create = _function("attributes_create", _Status, _NewHandle)
@@ -165,6 +169,7 @@ options_allow_reduced_precision = _function(
 )
 options_set_tuning = _function("options_set_tuning", _Status, _Handle, c_int32, c_char_p)
 options_set_loop_limit = _function("options_set_loop_limit", _Status, _Handle, ctypes.c_uint64)
+options_record_sources = _function("options_record_sources", _Status, _Handle, c_int32)
 options_add_custom_op = _function(
     "options_add_custom_op",
     _Status,
@@ -195,6 +200,17 @@ model_input_count = _function("model_input_count", c_size_t, _Handle)
 model_output_count = _function("model_output_count", c_size_t, _Handle)
 model_input = _function("model_input", _Status, _Handle, c_size_t, _Strings, _Tensors)
 model_output = _function("model_output", _Status, _Handle, c_size_t, _Strings, _Tensors)
+model_source_count = _function("model_source_count", c_size_t, _Handle)
+model_source = _function(
+    "model_source",
+    _Status,
+    _Handle,
+    c_size_t,
+    _Strings,
+    POINTER(c_int64),
+    POINTER(c_int64),
+    POINTER(ctypes.c_uint64),
+)
 model_find_input = _function("model_find_input", _Status, _Handle, c_char_p, POINTER(c_size_t))
 
 context_create = _function("context_create", _Status, _Handle, _Handle, _NewHandle, long=True)
@@ -262,9 +278,6 @@ class Handle:
         self._destroy(self._as_parameter_)
         # The finalizers of a garbage cycle run in any order, so another may still pass this on.
         self._as_parameter_.value = None
-
-    def __reduce__(self) -> str:
-        raise Error("a model cannot be copied or pickled; load it again instead", "unsupported")
 
 
 def encode(name: object) -> bytes:

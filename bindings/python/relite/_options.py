@@ -5,9 +5,11 @@ from __future__ import annotations
 import numbers
 import os
 import re
+from typing import NamedTuple
 
-from relite import _native
+from relite import _custom, _native
 from relite._error import Error
+from relite._limits import native_limit
 
 ALGORITHM_ATTRIBUTES = {
     "reproducible": 1,
@@ -28,14 +30,7 @@ def parse_device(device: object) -> _native.DLDevice:
     return _native.DLDevice(_native.DEVICE_TYPES[place[1]], int(place[2] or 0))
 
 
-def make_options(
-    device: str,
-    threads: int,
-    precision: str,
-    reference: bool = False,
-    tune: bool = False,
-    tuning_cache: str | os.PathLike[str] | None = None,
-) -> _native.Handle:
+def make_options(device: str, threads: int, precision: str) -> _native.Handle:
     # ctypes would wrap a larger number around.
     if not isinstance(threads, numbers.Integral) or abs(int(threads)) >= 2**31:
         raise Error(f"threads must be a small integer, got {threads!r}")
@@ -45,8 +40,27 @@ def make_options(
     options = _native.Handle(_native.options_create, _native.options_destroy)
     _native.options_set_device(options, parse_device(device))
     _native.options_set_threads(options, int(threads))
-    _native.options_set_reference(options, bool(reference))
     _native.options_allow_reduced_precision(options, _PRECISIONS[precision])
-    path = None if tuning_cache is None else _native.encode_path(tuning_cache)
-    _native.options_set_tuning(options, bool(tune), path)
     return options
+
+
+class ModelSettings(NamedTuple):
+    """The keyword arguments of `Model` that the library takes."""
+
+    device: str
+    threads: int
+    reference: bool
+    precision: str
+    tune: bool
+    tuning_cache: str | os.PathLike[str] | None
+    loop_limit: int | None
+    custom_ops: dict[str, _custom.CustomOp]
+
+    def make_options(self) -> tuple[_native.Handle, list[object]]:
+        """Also returns the callbacks, which must outlive the model."""
+        options = make_options(self.device, self.threads, self.precision)
+        _native.options_set_reference(options, bool(self.reference))
+        cache = None if self.tuning_cache is None else _native.encode_path(self.tuning_cache)
+        _native.options_set_tuning(options, bool(self.tune), cache)
+        _native.options_set_loop_limit(options, native_limit(self.loop_limit, "loop_limit"))
+        return options, _custom.add_to_options(options, self.custom_ops)

@@ -33,10 +33,12 @@ class DeviceTensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The extents."""
         return _arrays.shape_of(self._memory.tensor)
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The element type."""
         return _arrays.dtype_of(self._memory.tensor)
 
     @property
@@ -104,17 +106,34 @@ def adopt(memory: Memory) -> Any:
     return memory.view(_arrays.dtype_of(memory.tensor))
 
 
-def borrow(value: Any, role: str, stream: int | None = None, *, write: bool = False) -> Borrowed:
-    """Describes a tensor for work on `stream`. Errors begin with `role`."""
+def borrow(
+    value: Any,
+    role: str,
+    stream: int | None = None,
+    *,
+    write: bool = False,
+    dtype: np.dtype[Any] | None = None,
+) -> Borrowed:
+    """Describes a tensor for work on `stream`. Python's numbers take `dtype`, and errors `role`."""
     try:
-        if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-            return _dlpack.borrow(value, stream, write)
+        if not isinstance(value, np.ndarray):
+            if hasattr(value, "__dlpack__"):
+                return _dlpack.borrow(value, stream, write)
+            if dtype is not None:
+                value = _arrays.from_numbers(value, dtype)
         if write and not _is_writable(value):
             raise Error("expected a DLPack tensor, or a writable, aligned, native-endian array")
         return _arrays.borrow(value)
     except Error as error:
         raise Error(f"{role}: {error}", error.code) from error
-    except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        AttributeError,
+        BufferError,
+        OverflowError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise Error(f"{role}: {error}") from error
 
 
