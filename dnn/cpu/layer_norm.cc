@@ -1,3 +1,4 @@
+#include "dnn/core/kernel_offer.h"
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/layer_norm_kernel.h"
 #include "dnn/ops/normalize.h"
@@ -6,6 +7,7 @@ namespace relite::cpu {
 namespace {
 
 Kernel Prepare(const Problem& problem) {
+  KernelOffer::Make(problem);
   const auto& op = problem.op.Get<LayerNorm>();
   const Operand& x = problem.inputs[0];
   const int64_t length = ElementCount(x.shape.Sub(NormalizeAxis(op.axis, x.rank()), x.rank()));

@@ -74,7 +74,8 @@ Kernel Prepare(const Problem& problem) {
           panels.Pack(source + OffsetOf(batch, strides), depth_stride, strides.back(), packed);
           packed += panels.packed_floats();
         });
-      });
+      },
+      KernelOffer::Make(problem));
 
   const Dims shape = Leading(out.shape);
   Dims packed_strides = RowMajorStrides(Leading(right.shape));

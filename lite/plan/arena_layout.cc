@@ -50,8 +50,9 @@ class Gaps {
     return bytes;
   }
 
-  std::map<int64_t, int64_t> by_offset_;
-  std::set<std::pair<int64_t, int64_t>> by_size_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::map<int64_t, int64_t> by_offset_{&memory_};
+  std::pmr::set<std::pair<int64_t, int64_t>> by_size_{&memory_};
   int64_t end_ = 0;
 };
 

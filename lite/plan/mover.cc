@@ -59,6 +59,16 @@ void Mover::AddTask(const Problem& problem, const Algorithm& algorithm,
 
 void Mover::AddIdleTask(std::span<const Placed> outputs) { AppendTask(*call_->op, {}, outputs); }
 
+void Mover::RepeatTask(int index, std::span<const Placed> inputs, std::span<const Placed> outputs) {
+  Task& task = AppendTask(*schedule_.tasks[index].op, inputs, outputs);
+  Task& earlier = schedule_.tasks[index];
+  earlier.is_repeated = true;
+  task.repeats = index;
+  task.algorithm = earlier.algorithm;
+  if (earlier.workspace != kNoRegion)
+    task.workspace = placer_.AddRegion(schedule_.regions[earlier.workspace]);
+}
+
 void Mover::AddCopy(const Placed& from, const Placed& to) {
   if (from.operand->count() == 0 || SamePlace(from, to)) return;
   AddLocalCopy(Suit(from, {placer_.IsOnDevice(to)}), to);

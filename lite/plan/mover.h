@@ -23,6 +23,9 @@ class Mover {
   // A task without an algorithm lets an observer see the node all the same.
   void AddIdleTask(std::span<const Placed> outputs);
 
+  // One like the task with this index, which has an algorithm.
+  void RepeatTask(int index, std::span<const Placed> inputs, std::span<const Placed> outputs);
+
   // Between any two places.
   void AddCopy(const Placed& from, const Placed& to);
 

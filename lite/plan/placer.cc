@@ -20,7 +20,7 @@ int AxisOf(const Node& concat, int rank) {
 
 Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
                bool in_place_concat, std::vector<Region>& regions)
-    : shapes_(shapes), regions_(regions) {
+    : shapes_(shapes), regions_(regions), has_destination_(program.slots.size()) {
   for (size_t port = 0; port < program.outputs.size(); ++port) {
     const ValueId id = program.outputs[port];
     outputs_.push_back(
@@ -28,14 +28,17 @@ Placer::Placer(const Program& program, const Shapes& shapes, const Ports& ports,
          AddRegion(
              {.kind = Region::Kind::kOutput, .residence = ports.outputs[port], .port = port})});
     ports_.emplace(id, port);
+    has_destination_[id] = true;
   }
   for (const Call* call : shapes.runs) {
-    if (call->op->As<Transpose>()) NoteTransposedPort(*call->node);
+    if (has_destination_[program.OutputsOf(*call)[0]] && call->op->As<Transpose>())
+      NoteTransposedPort(*call->node);
     if (!in_place_concat || !call->op->As<Concat>()) continue;
     const Node& node = *call->node;
     int64_t first = 0;
     for (const ValueId id : node.inputs) {
       parts_.emplace(id, Part{&node, first});
+      has_destination_[id] = true;
       first += shapes[id].shape[AxisOf(node, shapes[id].rank())];
     }
   }
@@ -51,6 +54,7 @@ void Placer::NoteTransposedPort(const Node& transpose) {
     strides[NormalizeAxis(order[axis], strides.size())] = input.operand->strides[axis];
   input.operand = &pool().Of(shapes_[transpose.inputs[0]], strides);
   transposed_ports_.emplace(transpose.inputs[0], input);
+  has_destination_[transpose.inputs[0]] = true;
 }
 
 int Placer::AddRegion(const Region& region) {
@@ -82,6 +86,7 @@ std::optional<Placed> Placer::Destination(ValueId id, const TensorType& type, co
                                           bool on_device) {
   // Nested concatenations share one region up to this depth, which also bounds the recursion.
   constexpr int kDeepestNesting = 64;
+  if (!HasDestination(id)) return std::nullopt;
   if (const auto port = ports_.find(id); port != ports_.end()) return outputs_[port->second];
   const auto part = parts_.find(id);
   if (part == parts_.end()) {

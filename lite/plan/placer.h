@@ -38,6 +38,9 @@ class Placer {
   // stands for a value that the plan has added.
   Placed Home(ValueId id, const TensorType& type, const Dims& order, const Demand& demand);
 
+  // False if Home gives the value a new region, whatever the demand.
+  bool HasDestination(ValueId id) const { return id != kNoValue && has_destination_[id]; }
+
   // The place of a Concat's result, which the first call settles.
   const Placed& Joined(const Node& concat, const Dims& order, bool on_device);
 
@@ -59,6 +62,7 @@ class Placer {
 
   std::vector<Region>& regions_;
   std::vector<Placed> outputs_;
+  std::vector<bool> has_destination_;  // By value: whether it is in one of the next three.
   std::unordered_map<ValueId, size_t> ports_;
   std::unordered_map<ValueId, Placed> transposed_ports_;  // Of which an output is a Transpose.
   std::unordered_map<ValueId, Part> parts_;

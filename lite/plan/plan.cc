@@ -4,28 +4,12 @@
 #include <exception>
 #include <set>
 
+#include "dnn/core/kernel_offer.h"
 #include "dnn/naive/copy.h"
 #include "lite/plan/arena_layout.h"
 
 namespace relite {
 namespace {
-
-// `scratch` is memory that can serve many calls.
-void Prepare(const Schedule& schedule, const Task& task, const Handle& handle,
-             std::vector<Operand>& scratch, Step& step) {
-  if (task.algorithm == nullptr) return;
-  const Operands operands = Collect(schedule.OperandsOf(task), scratch);
-  const Problem problem = {*task.op,
-                           {operands.data(), task.input_count},
-                           {operands.data() + task.input_count, task.output_count},
-                           handle};
-  step.flops = problem.op.Flops(problem.inputs, problem.outputs);
-  try {
-    step.kernel = task.algorithm->prepare(problem);
-  } catch (const Error& error) {
-    FailInStep(step, error);
-  }
-}
 
 // A model's first plan packs its weights, which is worth all threads.
 int ThreadsToPrepare(const Schedule& schedule, const Handle& handle) {
@@ -66,6 +50,102 @@ void FailInStep(const Step& step, const Error& error) {
   throw Error(error.code(), message);
 }
 
+// Gives the steps their kernels and addresses.
+class Plan::Preparation {
+ public:
+  Preparation(Plan& plan, const Schedule& schedule, const Handle& handle)
+      : plan_(plan),
+        schedule_(schedule),
+        handle_(handle),
+        cpu_(handle.OnCpu()),
+        threads_(ThreadsToPrepare(schedule, handle)),
+        scratch_(threads_),
+        offers_(schedule.tasks.size()) {}
+
+  void Run() {
+    const int64_t count = std::ssize(schedule_.tasks);
+    RunJobs(1 + count, [&](int64_t job, int thread) {
+      if (job == 0) return plan_.SettleAddresses(schedule_, handle_);
+      const Task& task = schedule_.tasks[job - 1];
+      if (task.algorithm != nullptr && task.repeats == kNoTask) Prepare(job - 1, thread);
+    });
+    RunJobs(count, [&](int64_t index, int thread) {
+      const Task& task = schedule_.tasks[index];
+      if (task.repeats != kNoTask) Repeat(index, thread);
+      if (task.is_repeated) Pack(index, offers_[index]);
+    });
+  }
+
+ private:
+  // Throws the error of the first job that fails. Those after it are skipped.
+  template <typename Job>
+  void RunJobs(int64_t count, const Job& job) const {
+    std::vector<std::exception_ptr> errors(threads_ > 1 ? count : 1);
+    std::atomic<int64_t> failed = count;
+    const auto run = [&](int64_t index, int thread) {
+      if (index > failed.load(std::memory_order_relaxed)) return;
+      try {
+        job(index, thread);
+      } catch (...) {
+        errors[threads_ > 1 ? index : 0] = std::current_exception();
+        failed.store(index, std::memory_order_relaxed);
+      }
+    };
+    handle_.pool->Run(count, threads_, TaskRef(run));
+    for (const std::exception_ptr& error : errors) {
+      if (error) std::rethrow_exception(error);
+    }
+  }
+
+  void Prepare(int64_t index, int thread) {
+    const Task& task = schedule_.tasks[index];
+    Step& step = plan_.steps_[index];
+    const Operands operands = Collect(schedule_.OperandsOf(task), scratch_[thread]);
+    const Problem problem = {*task.op,
+                             {operands.data(), task.input_count},
+                             {operands.data() + task.input_count, task.output_count},
+                             task.on_device ? handle_ : cpu_};
+    step.flops = problem.op.Flops(problem.inputs, problem.outputs);
+    Kernel& kernel = plan_.kernels_[index];
+    try {
+      kernel = task.is_repeated ? offers_[index].Prepare(*task.algorithm, problem)
+                                : task.algorithm->prepare(problem);
+    } catch (const Error& error) {
+      FailInStep(step, error);
+    }
+    if (kernel) step.kernel = &kernel;
+  }
+
+  void Repeat(int64_t index, int thread) {
+    const Task& task = schedule_.tasks[index];
+    const KernelOffer& offer = offers_[task.repeats];
+    if (task.call->has_weights && !offer.is_made) return Prepare(index, thread);
+    plan_.steps_[index].kernel = plan_.steps_[task.repeats].kernel;
+    plan_.steps_[index].flops = plan_.steps_[task.repeats].flops;
+    Pack(index, offer);
+  }
+
+  void Pack(int64_t index, const KernelOffer& offer) {
+    if (!offer.pack) return;
+    const Step& step = plan_.steps_[index];
+    const Placed& constant = schedule_.InputsOf(schedule_.tasks[index])[offer.packed_input];
+    try {
+      plan_.packs_[index] = offer.pack(constant.operand->value);
+    } catch (const Error& error) {
+      FailInStep(step, error);
+    }
+    plan_.addresses_[step.first_address + offer.packed_input] = plan_.packs_[index].get();
+  }
+
+  Plan& plan_;
+  const Schedule& schedule_;
+  const Handle& handle_;
+  const Handle cpu_;
+  const int threads_;
+  std::vector<std::vector<Operand>> scratch_;  // By thread.
+  std::vector<KernelOffer> offers_;            // By task.
+};
+
 Plan::Plan(const Program& program, const Shapes& shapes, const Ports& ports, const Handle& handle,
            const PlanOptions& options)
     : operands_(shapes.pool) {
@@ -76,28 +156,9 @@ Plan::Plan(const Program& program, const Shapes& shapes, const Ports& ports, con
   results_.reserve(result_count);  // The steps point into it.
   steps_.reserve(schedule.tasks.size());
   for (const Task& task : schedule.tasks) AddStep(program, schedule, task);
-
-  // Job 0 settles the addresses, and each of the others prepares a step.
-  const Handle cpu = handle.OnCpu();
-  const int threads = ThreadsToPrepare(schedule, handle);
-  std::vector<std::vector<Operand>> scratch(threads);
-  std::vector<std::exception_ptr> errors(1 + steps_.size());
-  std::atomic<int64_t> failed = std::ssize(errors);  // Jobs after a failed one are skipped.
-  const auto run_job = [&](int64_t job, int thread) {
-    if (job > failed.load(std::memory_order_relaxed)) return;
-    try {
-      if (job == 0) return SettleAddresses(schedule, handle);
-      const Task& task = schedule.tasks[job - 1];
-      Prepare(schedule, task, task.on_device ? handle : cpu, scratch[thread], steps_[job - 1]);
-    } catch (...) {
-      errors[job] = std::current_exception();
-      failed.store(job, std::memory_order_relaxed);
-    }
-  };
-  handle.pool->Run(std::ssize(errors), threads, TaskRef(run_job));
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
+  kernels_.resize(steps_.size());
+  packs_.resize(steps_.size());
+  Preparation(*this, schedule, handle).Run();
 }
 
 void Plan::SettleAddresses(const Schedule& schedule, const Handle& handle) {

@@ -17,8 +17,8 @@ struct Step {
     const Dims& strides;
   };
 
-  Kernel kernel;   // Empty for a view.
-  bool on_device;  // The kernel only enqueues work.
+  const Kernel* kernel;  // Null for a view. Steps of repeated layers share one.
+  bool on_device;        // The kernel only enqueues work.
   // The step's run of Plan::addresses: its inputs, its outputs, then its workspace.
   size_t first_address;
   int input_count;
@@ -96,12 +96,16 @@ class Plan {
     int64_t offset;
   };
 
+  class Preparation;
+
   void AddStep(const Program& program, const Schedule& schedule, const Task& task);
   void SettleAddresses(const Schedule& schedule, const Handle& handle);
 
   std::shared_ptr<const OperandPool> operands_;
   std::vector<Step::Result> results_;
   std::vector<Step> steps_;
+  std::vector<Kernel> kernels_;  // By step.
+  std::vector<Buffer> packs_;    // By step: what a shared kernel reads in place of a constant.
   std::vector<CpuNode> cpu_nodes_;
   std::vector<void*> addresses_;
   std::vector<Relocation> relocations_;

@@ -46,8 +46,13 @@ void ListCalls(Program& program, const std::vector<bool>& needed_nodes) {
              .first_wire = static_cast<uint32_t>(program.wires.size()),
              .input_count = static_cast<uint32_t>(node.inputs.size()),
              .output_count = static_cast<uint32_t>(node.outputs.size()),
+             .first_twin = static_cast<uint32_t>(program.calls.size()),
              .decides_shape = std::ranges::any_of(
-                 node.outputs, [&](ValueId id) -> bool { return program.decides_shape[id]; })});
+                 node.outputs, [&](ValueId id) -> bool { return program.decides_shape[id]; }),
+             .has_weights = std::ranges::any_of(node.inputs, [&](ValueId id) {
+               const Tensor constant = program.graph->constant(id);
+               return constant && constant.count() > kSmallCount;
+             })});
     program.wires.insert(program.wires.end(), node.inputs.begin(), node.inputs.end());
     program.wires.insert(program.wires.end(), node.outputs.begin(), node.outputs.end());
     if (node.op.is_opaque() || !std::ranges::binary_search(described, node.op.name())) continue;
@@ -58,6 +63,7 @@ void ListCalls(Program& program, const std::vector<bool>& needed_nodes) {
     if (is_new) continue;
     Call& first = program.calls[found->second];
     call.op = first.op;
+    call.first_twin = first.first_twin;
     call.has_twin = first.has_twin = true;
   }
 }

@@ -18,8 +18,10 @@ struct Call {
   uint32_t first_wire;  // In Program::wires: the inputs, and then the outputs.
   uint32_t input_count;
   uint32_t output_count;
-  bool has_twin;       // Another call has this `op`.
-  bool decides_shape;  // One of the outputs does.
+  uint32_t first_twin;  // In Program::calls: the first with this `op`.
+  bool has_twin;        // Another call has this `op`.
+  bool decides_shape;   // One of the outputs does.
+  bool has_weights;     // An input is a constant that is not small.
 };
 
 // A graph and the values that runs of it deliver.
@@ -32,6 +34,7 @@ struct Program {
   std::span<const ValueId> OutputsOf(const Call& call) const {
     return {wires.data() + call.first_wire + call.input_count, call.output_count};
   }
+  size_t IndexOf(const Call& call) const { return &call - calls.data(); }
   ValueId OriginalId(ValueId id) const {
     return original_ids.empty() || id == kNoValue ? id : original_ids[id];
   }

@@ -1,7 +1,10 @@
 #include "lite/plan/schedule.h"
 
 #include "dnn/ops/conv_chain.h"
+#include "dnn/ops/matmul.h"
+#include "dnn/ops/normalize.h"
 #include "dnn/ops/slice.h"
+#include "dnn/ops/view_sequence.h"
 #include "lite/graph/epilogue.h"
 #include "lite/plan/mover.h"
 
@@ -33,6 +36,12 @@ Policy HelperPolicy(const PlanOptions& options) {
   return policy;
 }
 
+// Whether twins get the same algorithm and workspace. An integer product's, for one, depend on
+// whether its zero points are all 0.
+bool IsScheduledLikeTwins(const Call& call) {
+  return call.has_twin && (!call.has_weights || call.op->As<MatMul>() || call.op->As<LayerNorm>());
+}
+
 class Scheduler {
  public:
   Scheduler(const Program& program, const Shapes& shapes, const Ports& ports, const Handle& handle,
@@ -46,7 +55,8 @@ class Scheduler {
         joins_in_place_(!options.reference && policy_.forced.empty()),
         placer_(program, shapes, ports, joins_in_place_, schedule_.regions),
         mover_(handle, HelperPolicy(options), placer_, schedule_),
-        places_(program.slots.size(), kUnplaced) {
+        places_(program.slots.size(), kUnplaced),
+        precedents_(program.calls.size(), kNoTask) {
     const size_t copies = 2 * (ports.inputs.size() + ports.outputs.size()) + shapes.runs.size() / 4;
     schedule_.regions.reserve(program.constants.size() + shapes.runs.size() + copies);
     schedule_.tasks.reserve(shapes.runs.size() + copies);
@@ -58,7 +68,15 @@ class Scheduler {
     FetchInputs();
     for (const Call* call : shapes_.runs) {
       mover_.set_call(call);
+      int& precedent = precedents_[shapes_.twins[program_.IndexOf(*call)]];
+      if (precedent != kNoTask && Matches(*call, schedule_.tasks[precedent])) {
+        RepeatCall(*call, precedent);
+        continue;
+      }
+      const auto first = static_cast<int>(schedule_.tasks.size());
       InContext([&] { return call->node->Label(); }, [&] { AddCall(*call); });
+      if (first + 1 == std::ssize(schedule_.tasks) && IsPrecedent(schedule_.tasks.back()))
+        precedent = first;
     }
     mover_.set_call(nullptr);
     DeliverOutputs();
@@ -143,8 +161,8 @@ class Scheduler {
       mover_.AddIdleTask(outputs_);
     } else if (call.op->is_view()) {
       Collect(inputs_, given_);
-      for (size_t i = 0; i < ids.size(); ++i)
-        outputs_.push_back(AddView(*call.op, static_cast<int>(i), ids[i]));
+      ViewSequence views(*call.op, given_);
+      for (const ValueId id : ids) outputs_.push_back(AddView(views, id));
       mover_.AddIdleTask(outputs_);
     } else if (joins_in_place_ && call.op->As<Concat>()) {
       outputs_.push_back(AddConcat(*call.node));
@@ -154,8 +172,61 @@ class Scheduler {
     } else {
       AddResult(*call.node, call.node->op, ids);
     }
+    Complete(ids);
+  }
+
+  void Complete(std::span<const ValueId> ids) {
     schedule_.tasks.back().completes_node = true;
     for (size_t i = 0; i < ids.size(); ++i) Put(ids[i], outputs_[i]);
+  }
+
+  bool HasDestination(const Call& call) const {
+    return std::ranges::any_of(program_.OutputsOf(call),
+                               [&](ValueId id) { return placer_.HasDestination(id); });
+  }
+
+  // Whether a call's only task is a view, or takes its inputs as they are and writes new regions.
+  bool IsPrecedent(const Task& task) {
+    const Call& call = *task.call;
+    if (uses_device_ || options_.reference || !IsScheduledLikeTwins(call) || HasDestination(call))
+      return false;
+    const std::span<const ValueId> ids = program_.InputsOf(call);
+    if (call.op->is_view()) {
+      return std::ranges::all_of(schedule_.OutputsOf(task),
+                                 [&](const Placed& y) { return y.region == Place(ids[0]).region; });
+    }
+    return task.algorithm != nullptr && task.algorithm->alignment == 1 &&
+           std::ranges::equal(schedule_.InputsOf(task), ids, {}, &Placed::region,
+                              [&](ValueId id) { return Place(id).region; });
+  }
+
+  // Whether the inputs also have the strides of the twin's. Those that are known always do.
+  bool Matches(const Call& call, const Task& precedent) const {
+    const auto strided = [&](ValueId id) -> const Operand* {
+      const bool is_placed = id != kNoValue && program_.slots[id] < 0 && !shapes_[id].value;
+      return is_placed ? placed_[places_[id]].operand : nullptr;
+    };
+    return !HasDestination(call) &&
+           std::ranges::equal(program_.InputsOf(call), program_.InputsOf(*precedent.call), {},
+                              strided, strided);
+  }
+
+  void RepeatCall(const Call& call, int precedent) {
+    const Task& task = schedule_.tasks[precedent];
+    const std::span<const ValueId> ids = program_.InputsOf(call);
+    outputs_.assign(schedule_.OutputsOf(task).begin(), schedule_.OutputsOf(task).end());
+    if (task.algorithm == nullptr) {
+      const Placed x = Place(ids[0]);
+      const int64_t shift = x.offset - Place(program_.InputsOf(*task.call)[0]).offset;
+      for (Placed& y : outputs_) y = {y.operand, x.region, y.offset + shift};
+      mover_.AddIdleTask(outputs_);
+    } else {
+      inputs_.clear();
+      for (const ValueId id : ids) inputs_.push_back(Place(id));
+      for (Placed& y : outputs_) y.region = placer_.AddRegion(placer_.RegionOf(y));
+      mover_.RepeatTask(precedent, inputs_, outputs_);
+    }
+    Complete(program_.OutputsOf(call));
   }
 
   // Notes the node if it has to leave the device. A forced algorithm runs there or not at all.
@@ -200,10 +271,10 @@ class Scheduler {
     mover_.AddTask(problem, algorithm, inputs_, outputs_);
   }
 
-  Placed AddView(const Op& op, int output, ValueId id) {
+  Placed AddView(ViewSequence& views, ValueId id) {
     const Placed& x = inputs_[0];
     const TensorType& type = shapes_[id];
-    if (const std::optional<View> view = op.ViewOf(given_, output, type.shape)) {
+    if (const std::optional<View> view = views.Next(type.shape)) {
       const Placed y = {&placer_.pool().Of(type, view->strides), x.region,
                         x.offset + view->offset * SizeOf(type.dtype)};
       return options_.reference ? mover_.Suit(y, {false, Layout::kRowMajor}) : y;
@@ -301,6 +372,7 @@ class Scheduler {
   Mover mover_;
   std::vector<int32_t> places_;  // By value: an index into `placed_`.
   std::vector<Placed> placed_;
+  std::vector<int> precedents_;  // By the first of some twins: a task that the others can repeat.
   // Of the call at hand. They are members so that their memory serves every call.
   std::vector<Placed> inputs_;
   std::vector<Placed> outputs_;

@@ -37,6 +37,8 @@ struct Placed {
   int64_t offset = 0;  // In bytes, of the first element.
 };
 
+inline constexpr int kNoTask = -1;
+
 struct Task {
   const Call* call;  // What the task is for; null for fetching an input or delivering an output.
   const Op* op;
@@ -45,6 +47,9 @@ struct Task {
   uint32_t input_count;
   uint32_t output_count;
   int workspace = kNoRegion;
+  // An earlier task whose problem differs from this one's at most in the elements of its weights.
+  int repeats = kNoTask;
+  bool is_repeated = false;
   bool on_device = false;       // It is enqueued on the stream.
   bool completes_node = false;  // The outputs are the node's.
 };

@@ -21,7 +21,9 @@ class Inference {
                                                           ? shapes_.pool->Keep(input)
                                                           : shapes_.pool->Of(input, input.strides));
     }
+    shapes_.twins.reserve(program_.calls.size());
     for (const Call& call : program_.calls) {
+      shapes_.twins.push_back(static_cast<uint32_t>(program_.IndexOf(call)));
       const uint64_t hash = call.has_twin ? HashOf(call) : 0;
       if (call.has_twin && RepeatTwin(call, hash)) continue;
       const bool holds_for_twins =
@@ -57,6 +59,7 @@ class Inference {
       return false;
     for (size_t i = 0; i < call.output_count; ++i)
       shapes_.Define(program_.OutputsOf(call)[i], shapes_[program_.OutputsOf(twin)[i]]);
+    shapes_.twins.back() = static_cast<uint32_t>(program_.IndexOf(twin));
     return true;
   }
 
@@ -72,7 +75,8 @@ class Inference {
         Fail(ErrorCode::kUnsupported, "the shape of ", types[i], " cannot be known before the run");
       }
       // Rewrites relied on the type that was inferred at load.
-      const TensorType& expected = program_.graph->type(outputs[i]);
+      const TensorType& expected =
+          program_.graph->type(program_.OutputsOf(program_.calls[call.first_twin])[i]);
       Require(MayEqual(types[i], expected), "the result is ", types[i], ", but was expected to be ",
               expected);
       const int64_t count = types[i].count();

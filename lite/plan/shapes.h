@@ -43,6 +43,8 @@ class Shapes {
 
   std::shared_ptr<OperandPool> pool = std::make_shared<OperandPool>();
   std::vector<const Call*> runs;  // The calls that need steps, in order.
+  // By call: the first with the same operator and inputs, apart from the elements of its weights.
+  std::vector<uint32_t> twins;
 
  private:
   const Program* program_;

@@ -41,8 +41,7 @@ void Executor::RunStep(const Run& run, const Step& step) const {
   run.cancellation.Check();
   if (!step.kernel) return;
   try {
-    const Cancellation::Scope scope(&run.cancellation);
-    step.kernel(plan_.ArgsOf(step, run.handle));
+    (*step.kernel)(plan_.ArgsOf(step, run.handle));
   } catch (const Error& error) {
     FailInStep(step, error);
   }

@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <set>
 
 #include "dnn/ops/matmul.h"
+#include "dnn/ops/normalize.h"
 #include "dnn/ops/pool.h"
 #include "dnn/ops/reduce.h"
 #include "dnn/ops/reshape.h"
@@ -116,6 +118,56 @@ TEST(Plan, NodesShareResultsOnlyIfNothingThatMattersDiffers) {
   const std::vector<Tensor> results = net.Run(context);
   for (size_t i = 0; i < results.size(); ++i)
     EXPECT_EQ(Difference(results[i], cases[i].second, 0), "") << "case " << i;
+}
+
+// How many steps of an operator there are, and how many kernels they run.
+std::pair<size_t, size_t> StepsAndKernels(const Net& net, std::string_view op) {
+  Context context(net.Load(), {});
+  std::vector<const Kernel*> kernels;
+  context.SetObserver([&](const Observation& seen) {
+    if (seen.step.op_name == op) kernels.push_back(seen.step.kernel);
+  });
+  net.Run(context);
+  return {kernels.size(), std::set(kernels.begin(), kernels.end()).size()};
+}
+
+TEST(Plan, RepeatedLayersShareKernelsButNotWeights) {
+  for (const int64_t rows : {1, 7}) {
+    Net net;
+    ValueId x = net.Input({rows, 256});
+    for (int layer = 0; layer < 5; ++layer) {
+      x = net.Add(MatMul{}, {x, net.Floats({256, 256}, -0.1f, 0.1f), net.Floats({256})});
+      x = net.Add(LayerNorm{}, {x, net.Floats({256}), net.Floats({256})});
+    }
+    net.Output(net.Add(Softmax{}, {x}));
+    for (const int threads : {1, 3}) EXPECT_EQ(net.Mismatch({.threads = threads}), "");
+    for (const std::string_view op : {MatMul::kName, LayerNorm::kName})
+      EXPECT_EQ(StepsAndKernels(net, op), (std::pair<size_t, size_t>(5, 1))) << op;
+  }
+}
+
+TEST(Plan, TwinsKeepTheirOwnStridesOffsetsAndDestinations) {
+  Net net;
+  const ValueId x = net.Input({24, 24});
+  const ValueId turned = net.Add(Transpose{{1, 0}}, {x});
+  const auto rows = [&](ValueId of, int64_t first) {
+    return net.Add(Reshape{}, {net.Add(Slice{}, {of, net.Ints({first}), net.Ints({first + 12})}),
+                               net.Ints({6, 2, 24})});
+  };
+  std::vector<ValueId> results;
+  for (const ValueId factor : {x, turned, x, net.Floats({24, 24}), net.Floats({24, 24}), turned}) {
+    for (const int64_t first : {0, 12}) {
+      results.push_back(net.Add(MatMul{}, {rows(x, first), factor}));
+      results.push_back(net.Add(MatMul{}, {rows(factor, first), x}));
+    }
+  }
+  // Some are outputs, some lie in a concatenation, and the others have regions of their own.
+  for (size_t i = 0; i + 2 < results.size(); i += 3) {
+    net.Output(net.Add(Softmax{}, {results[i]}));
+    net.Output(results[i + 1]);
+    net.Output(net.Add(Concat{2}, {results[i + 2], results[i + 1]}));
+  }
+  EXPECT_EQ(net.Mismatch(), "");
 }
 
 TEST(Plan, ThreadsPackEachWeightOnce) {
