@@ -1,5 +1,7 @@
 // Edits the tables of a .mge file in place. Whatever grows goes to the end of the file.
+#include <algorithm>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -23,16 +25,43 @@ class MgeMutator {
     flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(tables_.data()),
                                    tables_.size());
     if (!verifier.VerifySizePrefixedBuffer<Graph>(identifier)) return;
-    const auto* operators = flatbuffers::GetSizePrefixedRoot<Graph>(tables_.data())->operators();
-    if (operators == nullptr || operators->empty()) return;
+    const Graph& graph = *flatbuffers::GetSizePrefixedRoot<Graph>(tables_.data());
+    const auto* operators = graph.operators();
+    if (operators == nullptr || operators->empty() || graph.outputs() == nullptr) return;
+    uint32_t count = operators->size();
+    bool has_one_output = graph.outputs()->size() == 1;
+    if constexpr (std::is_same_v<Graph, fb::GraphV2>) {
+      const uint32_t last = random_() % count;
+      if (!has_one_output && random_() % 4 != 0 && EndAt(graph, last)) {
+        count = last + 1;
+        has_one_output = true;
+      }
+    }
     // Most operators have only some of the parts.
     for (int attempt = 0; attempt < 8; ++attempt) {
-      if (MutateOperator(*operators->Get(random_() % operators->size()))) break;
+      // An operator's own constants come just before it.
+      const uint32_t reach = has_one_output && random_() % 4 != 0 ? 1 + random_() % 6 : count;
+      if (MutateOperator(*operators->Get(count - 1 - random_() % std::min(reach, count)))) break;
     }
     Write<uint32_t>(start_, bytes_.size() - start_ - sizeof(uint32_t));
   }
 
  private:
+  // Makes one operator the last, and its result the only output. The run is then short, and no
+  // later operator refuses what a mutation makes of that result.
+  bool EndAt(const fb::GraphV2& graph, uint32_t last) {
+    const fb::OperatorV2& op = *graph.operators()->Get(last);
+    if (op.inputs() == nullptr || op.inputs()->empty()) return false;
+    if (op.outputs() == nullptr || op.outputs()->empty() || graph.outputs()->empty()) return false;
+    const size_t variable = OffsetOf(graph.outputs()->Get(0), fb::OutputV2::VT_VARIABLE);
+    if (variable == 0) return false;
+    Write<uint32_t>(variable, op.outputs()->Get(0));
+    Write<uint32_t>(OffsetOf(graph.operators()), last + 1);
+    Write<uint32_t>(OffsetOf(graph.outputs()), 1);
+    if (graph.aliases() != nullptr) Write<uint32_t>(OffsetOf(graph.aliases()), 0);
+    return true;
+  }
+
   template <typename Operator>
   bool MutateOperator(const Operator& op) {
     const uint64_t part = random_() % 8;
@@ -101,13 +130,18 @@ class MgeMutator {
         *chosen = OddInteger(*chosen, random_);
     }
     list.insert(list.begin(), list.size());
-    const size_t at = OffsetOf(static_cast<const flatbuffers::Table*>(table)->GetAddressOf(field));
+    const size_t at = OffsetOf(table, field);
     Write<uint32_t>(at, Append(list) - at);
     return true;
   }
 
   size_t OffsetOf(const void* in_tables) const {
     return start_ + (static_cast<const char*>(in_tables) - tables_.data());
+  }
+  // 0 for a field that is not stored.
+  size_t OffsetOf(const void* table, flatbuffers::voffset_t field) const {
+    const void* address = static_cast<const flatbuffers::Table*>(table)->GetAddressOf(field);
+    return address != nullptr ? OffsetOf(address) : 0;
   }
   size_t End() const { return start_ + (bytes_.size() - start_ + 7) / 8 * 8; }
 

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <random>
 #include <string>
+#include <string_view>
 
 namespace relite::fuzz {
 
@@ -25,6 +26,9 @@ void MutateElement(char* data, size_t size, size_t element_size, bool is_float, 
 void MutateMge(std::string& bytes, Random& random);
 void MutateOnnx(std::string& bytes, Random& random);
 void MutateDecimal(std::string& bytes, Random& random);
+
+// Gives a node the operator and attributes of one in another model.
+void CrossOnnx(std::string& bytes, std::string_view donor_bytes, Random& random);
 
 // Knows no format.
 void MutateByte(std::string& bytes, Random& random);

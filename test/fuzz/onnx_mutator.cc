@@ -1,4 +1,5 @@
 // Edits an ONNX model as a tree of Protocol Buffers fields.
+#include <algorithm>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -149,14 +150,41 @@ bool IsExtent(const Site& site) {
   return (parent == Message::kTensor || parent == Message::kExtent) && site.field().number == 1;
 }
 
-// A weight gets as much data as its new shape takes.
-void Resize(const Site& site, uint64_t extent) {
-  const uint64_t old = std::exchange(site.field().integer, extent);
-  for (Field& field : site.parent->fields) {
-    if (field.number != 9 || old == 0 || field.bytes.size() > 1 << 16) continue;
-    const std::string data = field.bytes;
-    field.bytes.resize(data.size() / old * extent);
-    for (size_t i = 0; i < field.bytes.size(); ++i) field.bytes[i] = data[i % data.size()];
+bool IsElementType(const Site& site) {
+  const Message parent = site.parent->message;
+  const uint64_t number = site.field().number;
+  return (parent == Message::kTensor && number == 2) ||
+         (parent == Message::kTensorType && number == 1);
+}
+
+// By the element type's number in onnx.proto.
+constexpr uint64_t kElementBits[] = {8,  32,  8,  8, 16, 16, 32, 64, 8, 8, 16, 64, 32, 64,
+                                     64, 128, 16, 8, 8,  8,  8,  4,  4, 4, 8,  2,  2};
+
+// Gives each weight as much data as its shape and type take.
+void FitData(Field& parent) {
+  constexpr double kMaxBytes = 1 << 16;
+  double bits = kElementBits[IntegerIn(parent, 2) % std::size(kElementBits)];
+  for (Field& field : parent.fields) {
+    FitData(field);
+    if (field.number == 1) bits *= static_cast<double>(field.integer);
+  }
+  if (parent.message != Message::kTensor || !(bits <= 8 * kMaxBytes)) return;
+  for (Field& field : parent.fields) {
+    if (field.number != 9) continue;
+    const size_t old = field.bytes.size();
+    field.bytes.resize((static_cast<size_t>(bits) + 7) / 8);
+    for (size_t i = old; i < field.bytes.size(); ++i) field.bytes[i] = field.bytes[i - old];
+  }
+}
+
+// Operands stay in agreement if all equal extents, or types, change together.
+void Replace(const Site& site, uint64_t value, bool (*is_alike)(const Site&),
+             const std::vector<Site>& sites, Random& random) {
+  const uint64_t old = std::exchange(site.field().integer, value);
+  if (random() % 3 == 0) return;
+  for (const Site& other : sites) {
+    if (is_alike(other) && other.field().integer == old) other.field().integer = value;
   }
 }
 
@@ -164,15 +192,12 @@ void MutateValue(const Site& site, const std::vector<Site>& sites, Random& rando
   constexpr uint64_t kFloat = 1, kInt64 = 7;  // Element types.
   Field& field = site.field();
   const bool in_tensor = site.parent->message == Message::kTensor;
-  if (IsExtent(site) && random() % 3 != 0) {
-    const uint64_t old = field.integer;
-    const uint64_t extent = random() % (random() % 2 == 0 ? 4 : 40);
-    Resize(site, extent);
-    // Operands stay in agreement if all equal extents change.
-    if (old == extent || random() % 3 == 0) return;
-    for (const Site& other : sites) {
-      if (IsExtent(other) && other.field().integer == old) Resize(other, extent);
-    }
+  if (IsExtent(site) && random() % 4 != 0) {
+    Replace(site, random() % (random() % 2 == 0 ? 4 : 70), IsExtent, sites, random);
+  } else if (IsExtent(site) && random() % 2 == 0) {
+    Replace(site, OddInteger(static_cast<int64_t>(field.integer), random), IsExtent, sites, random);
+  } else if (IsElementType(site)) {
+    Replace(site, random() % std::size(kElementBits), IsElementType, sites, random);
   } else if (field.wire == kVarint) {
     field.integer = OddInteger(static_cast<int64_t>(field.integer), random);
   } else if (in_tensor || field.wire != kSized) {
@@ -190,11 +215,21 @@ void MutateValue(const Site& site, const std::vector<Site>& sites, Random& rando
   }
 }
 
+Field ParseModel(std::string_view bytes) {
+  Field model = {.message = Message::kModel};
+  Parse(bytes, model, 0);
+  return model;
+}
+
+void ListNodes(Field& parent, std::vector<Field*>& nodes) {
+  if (parent.message == Message::kNode) nodes.push_back(&parent);
+  for (Field& field : parent.fields) ListNodes(field, nodes);
+}
+
 }  // namespace
 
 void MutateOnnx(std::string& bytes, Random& random) {
-  Field model = {.message = Message::kModel};
-  Parse(bytes, model, 0);
+  Field model = ParseModel(bytes);
   std::vector<Site> sites;
   ListSites(model, sites);
   if (sites.empty()) return;
@@ -208,6 +243,25 @@ void MutateOnnx(std::string& bytes, Random& random) {
   } else {
     MutateValue(site, sites, random);
   }
+  if (random() % 16 != 0) FitData(model);
+  bytes = Serialize(model);
+}
+
+void CrossOnnx(std::string& bytes, std::string_view donor_bytes, Random& random) {
+  Field model = ParseModel(bytes);
+  Field donor = ParseModel(donor_bytes);
+  std::vector<Field*> nodes;
+  std::vector<Field*> donor_nodes;
+  ListNodes(model, nodes);
+  ListNodes(donor, donor_nodes);
+  if (nodes.empty() || donor_nodes.empty()) return;
+  // Its type, attributes and domain.
+  const auto is_operator = [](const Field& field) {
+    return field.number == 4 || field.number == 5 || field.number == 7;
+  };
+  std::vector<Field>& fields = Pick(nodes, random)->fields;
+  std::erase_if(fields, is_operator);
+  std::ranges::copy_if(Pick(donor_nodes, random)->fields, std::back_inserter(fields), is_operator);
   bytes = Serialize(model);
 }
 

@@ -21,12 +21,12 @@ for target; do
     RELITE_FUZZ_SEEDS=$corpus python -m pytest --quiet -p test.fuzz.record_models \
       test/formats/test_onnx_{control,math,quantized,sequences,spatial}.py
   fi
-  # With -fork, a finding does not end the run. A small model can ask for any amount of arithmetic,
-  # so the inputs that time out are kept to be looked at, and fail nothing.
-  "$fuzzer" -fork=1 -ignore_crashes=1 -timeout=3 -max_len=131072 "-max_total_time=$seconds" \
-    "-artifact_prefix=$findings/" "$corpus" 2>&1 | grep --line-buffered -v NEW_FUNC || true
-  failures=("$findings"/{crash,leak,oom}-*) slow=("$findings"/timeout-*)
-  echo "$target: ${#failures[@]} findings and ${#slow[@]} slow inputs in $findings"
+  # With -fork, a finding does not end the run. The fuzzer limits each input's CPU time by itself.
+  "$fuzzer" -fork=1 -ignore_crashes=1 -timeout=600 -max_len=131072 -mutate_depth=3 \
+    -entropic_scale_per_exec_time=1 "-max_total_time=$seconds" "-artifact_prefix=$findings/" \
+    "$corpus" 2>&1 | grep --line-buffered -v NEW_FUNC || true
+  failures=("$findings"/{crash,leak,oom,timeout}-*)
+  echo "$target: ${#failures[@]} findings in $findings"
   if ((${#failures[@]})); then
     echo "To repeat one: ASAN_OPTIONS=allow_addr2line=1 RELITE_FUZZ_TARGET=$target $fuzzer FILE"
     status=1

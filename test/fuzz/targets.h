@@ -17,6 +17,7 @@ struct Target {
   bool (*run)(std::string_view bytes);
   void (*mutate)(std::string& bytes, Random& random);
   std::vector<std::string> (*seeds)();
+  void (*cross)(std::string& bytes, std::string_view donor, Random& random) = nullptr;
 };
 
 std::span<const Target> Targets();
