@@ -1,5 +1,7 @@
 //! Finds librelite, and links it so that `cargo run` and `cargo test` find it as well.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -62,9 +64,10 @@ fn ask_pkg_config() -> Option<PathBuf> {
         .args(["--variable=libdir", "relite"])
         .output()
         .ok()?;
-    // pkgconf escapes spaces for the shell.
-    let folder = String::from_utf8(answer.stdout).ok()?.replace("\\ ", " ");
-    Some(PathBuf::from(folder.trim_end())).filter(|folder| has_library(folder))
+    // It escapes spaces for the shell, and some versions each byte beyond ASCII.
+    let mut folder = answer.stdout.trim_ascii_end().to_vec();
+    folder.retain(|&byte| byte != b'\\');
+    Some(PathBuf::from(OsString::from_vec(folder))).filter(|folder| has_library(folder))
 }
 
 /// A dependency cannot give a program an rpath, but Cargo puts the search paths that lie in its
