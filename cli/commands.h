@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/image/to_tensor.h"
+
 namespace relite::cli {
 
 struct ModelArguments {
@@ -20,17 +22,19 @@ struct ModelArguments {
 struct InputArguments {
   std::vector<std::string> files;   // [NAME=]FILE
   std::vector<std::string> shapes;  // [NAME=]1,3,224,224
-  std::vector<double> mean;
-  std::vector<double> deviation;
+  bool cast = false;
+  ImageOptions image;
   uint32_t seed = 0;
 };
 
 struct RunArguments {
   ModelArguments model;
   InputArguments inputs;
-  std::string output_folder;
+  std::vector<std::string> selected;  // In place of the model's outputs.
+  std::string output;                 // A folder, or a .npy file.
   std::string labels;
   int32_t top = 5;
+  bool json = false;
 };
 void Run(const RunArguments& arguments);
 
@@ -48,6 +52,7 @@ struct BenchArguments {
   double seconds = 2;
   bool profile = false;
   std::string trace;
+  bool json = false;
 };
 void Bench(const BenchArguments& arguments);
 
@@ -55,7 +60,13 @@ struct CheckArguments {
   ModelArguments model;
   InputArguments inputs;
   double tolerance = 1e-4;
+  bool json = false;
 };
 void Check(const CheckArguments& arguments);
+
+struct DevicesArguments {
+  bool json = false;
+};
+void Devices(const DevicesArguments& arguments);
 
 }  // namespace relite::cli

@@ -13,7 +13,7 @@ template <typename Body>
 int ExitStatusOf(const char* program, const Body& body) {
   const auto report = [&](const char* message, int status) {
     std::fflush(stdout);
-    std::fprintf(stderr, "%s: %s\n", program, message);
+    std::fprintf(stderr, "%s: %s\n", Styled(Style::kRed, program, stderr).c_str(), message);
     return status;
   };
   try {

@@ -1,67 +1,48 @@
 #include "cli/inputs.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
 #include <optional>
 #include <random>
 
-#include "cli/files.h"
-#include "cli/image/decode.h"
-#include "cli/image/to_tensor.h"
-#include "cli/npy.h"
+#include "cli/input_files.h"
 #include "cli/text.h"
 
 namespace relite::cli {
 namespace {
 
-// Splits [NAME=]VALUE into an input's index and the value. Names and paths may both hold '='.
-std::pair<size_t, std::string> SplitAssignment(const Model& model, std::string_view flag,
-                                               const std::string& argument) {
-  const std::vector<Port>& ports = model.inputs();
-  for (size_t split = argument.size(); split-- > 0;) {
-    if (argument[split] != '=') continue;
-    const auto port = std::ranges::find(ports, argument.substr(0, split), &Port::name);
-    if (port != ports.end()) return {port - ports.begin(), argument.substr(split + 1)};
+// It may be in brackets and have spaces, as Relite and NumPy print it.
+Shape ParseShape(std::string_view text) {
+  std::string_view rest = Trimmed(text);
+  if ((rest.starts_with('[') && rest.ends_with(']')) ||
+      (rest.starts_with('(') && rest.ends_with(')'))) {
+    rest = rest.substr(1, rest.size() - 2);
   }
-  const size_t split = argument.find('=');
-  if (split != std::string::npos && access(argument.c_str(), F_OK) != 0) {
-    return {model.FindInput(argument.substr(0, split)), argument.substr(split + 1)};
-  }
-  if (ports.size() != 1) {
-    Fail<UsageError>("{} {} needs NAME= in front, because the model has {} inputs", flag,
-                     Quoted(argument), ports.size());
-  }
-  return {0, argument};
-}
-
-// The value, if any, that `arguments` give each input.
-std::vector<std::optional<std::string>> ByInput(const Model& model, std::string_view flag,
-                                                const std::vector<std::string>& arguments) {
-  std::vector<std::optional<std::string>> values(model.inputs().size());
-  for (const std::string& argument : arguments) {
-    auto [index, value] = SplitAssignment(model, flag, argument);
-    if (values[index]) {
-      Fail<UsageError>("{} is given twice for {}", flag, Quoted(model.inputs()[index].name));
-    }
-    values[index] = std::move(value);
-  }
-  return values;
-}
-
-Shape ParseShape(const std::string& text) {
   Shape shape;
-  for (size_t begin = 0; begin < text.size();) {
-    const size_t end = std::min(text.find(',', begin), text.size());
+  while (!rest.empty()) {
+    const size_t comma = std::min(rest.find(','), rest.size());
+    const std::string_view number = Trimmed(rest.substr(0, comma));
     int64_t extent = -1;
-    if (std::from_chars(&text[begin], &text[end], extent).ptr != &text[end] || extent < 0) {
+    if (std::from_chars(number.begin(), number.end(), extent).ptr != number.end() || extent < 0) {
       Fail<UsageError>("--shape: expected extents as in 1,3,224,224, got {}", Quoted(text));
     }
     shape.push_back(extent);
-    begin = end + 1;
+    rest.remove_prefix(std::min(comma + 1, rest.size()));
   }
   return shape;
+}
+
+std::vector<std::optional<Shape>> ShapesByInput(const Model& model,
+                                                const std::vector<std::string>& arguments) {
+  std::vector<std::optional<Shape>> shapes(model.inputs().size());
+  for (const std::string& argument : arguments) {
+    const Assignment assignment(model, "--shape", argument);
+    const size_t index = assignment.Input(model);
+    if (shapes[index])
+      Fail<UsageError>("--shape is given twice for {}", Quoted(model.inputs()[index].name));
+    shapes[index] = ParseShape(assignment.value);
+  }
+  return shapes;
 }
 
 Shape DefaultShape(const Port& port, Missing missing) {
@@ -69,8 +50,8 @@ Shape DefaultShape(const Port& port, Missing missing) {
   if (!shape.empty() && shape.front() == kFree) shape.front() = 1;
   if (missing == Missing::kSmallestRandom) std::ranges::replace(shape, kFree, 1);
   if (port.type->ndim < 0 || std::ranges::count(shape, kFree) > 0) {
-    Fail<UsageError>("input {} is {}, so it needs --shape or --input", Quoted(port.name),
-                     TypeText(*port.type));
+    Fail<UsageError>("input {0} is {1}, so it needs --shape {2}=A,B,... or --input {2}=FILE",
+                     Quoted(port.name), TypeText(*port.type), Escaped(port.name));
   }
   return shape;
 }
@@ -92,51 +73,63 @@ Tensor RandomTensor(DLDataType dtype, const Shape& shape, std::mt19937& random) 
   return tensor;
 }
 
-Tensor DecodeInput(std::string_view bytes, const Port& port, const std::optional<Shape>& shape,
-                   const InputArguments& arguments) {
-  if (IsPng(bytes) || IsJpeg(bytes)) {
-    return ImageToTensor(IsPng(bytes) ? DecodePng(bytes) : DecodeJpeg(bytes), port.type->dtype,
-                         shape.value_or(ShapeOf(*port.type)), arguments.mean, arguments.deviation);
+Tensor ToInput(InputFile file, const Port& port, const std::optional<Shape>& shape,
+               const InputArguments& arguments) try {
+  const DLDataType dtype = port.type->dtype;
+  if (const auto* image = std::get_if<Image>(&file.contents)) {
+    return ImageToTensor(*image, dtype, shape.value_or(ShapeOf(*port.type)), arguments.image);
   }
-  if (bytes.empty()) Fail("the file is empty");
-  if (!IsNpy(bytes)) Fail("the file is not .npy, PNG or JPEG");
-  Tensor tensor = DecodeNpy(bytes);
-  if (shape && *shape != tensor.shape()) {
-    Fail("the array is {}, but --shape says {}", ShapeText(tensor.shape()), ShapeText(*shape));
+  Tensor& array = std::get<Tensor>(file.contents);
+  if (shape && *shape != array.shape()) {
+    Fail("the array is {}, but --shape says {}", ShapeText(array.shape()), ShapeText(*shape));
   }
-  return tensor;
+  if (DTypeName(array.dtype()) == DTypeName(dtype)) return std::move(array);
+  if (arguments.cast) return array.Cast(dtype);
+  Fail("the array is {}, but the model takes {}; --cast converts it", DTypeName(array.dtype()),
+       DTypeName(dtype));
+} catch (const std::runtime_error& error) {
+  Fail("input {} from {}: {}", Quoted(port.name), Quoted(file.path), error.what());
+}
+
+void RequireEveryInput(const Model& model, const std::vector<std::optional<InputFile>>& files) {
+  std::vector<std::string> missing;
+  std::string name;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (files[i]) continue;
+    name = model.inputs()[i].name;
+    missing.push_back(Format("{} ({})", Quoted(name), TypeText(*model.inputs()[i].type)));
+  }
+  if (missing.empty()) return;
+  if (missing.size() == 1)
+    Fail<UsageError>("input {} is missing; add --input {}=FILE", missing.front(), Escaped(name));
+  Fail<UsageError>("inputs {} are missing; add --input NAME=FILE for each, or --input FILE.npz",
+                   Joined(missing));
 }
 
 }  // namespace
 
 std::vector<Tensor> MakeInputs(const Model& model, const InputArguments& arguments,
                                Missing missing) {
-  const auto files = ByInput(model, "--input", arguments.files);
-  const auto shapes = ByInput(model, "--shape", arguments.shapes);
+  const auto shapes = ShapesByInput(model, arguments.shapes);
+  auto files = ReadInputFiles(model, arguments.files);
+  if (missing == Missing::kError) RequireEveryInput(model, files);
+  const auto is_image = [](const auto& file) {
+    return file && std::holds_alternative<Image>(file->contents);
+  };
+  if (arguments.image != ImageOptions() && std::ranges::none_of(files, is_image)) {
+    Fail<UsageError>(
+        "--resize, --filter, --bgr, --scale, --mean and --std apply to images, and no input is "
+        "one");
+  }
+
   std::mt19937 random(arguments.seed);
-  bool has_image = false;
   std::vector<Tensor> inputs;
   for (size_t i = 0; i < files.size(); ++i) {
     const Port& port = model.inputs()[i];
-    const auto shape = shapes[i] ? std::optional(ParseShape(*shapes[i])) : std::nullopt;
-    if (files[i]) {
-      const std::string bytes = ReadFile(*files[i]);
-      has_image |= !IsNpy(bytes);
-      try {
-        inputs.push_back(DecodeInput(bytes, port, shape, arguments));
-      } catch (const std::runtime_error& error) {
-        Fail("input {} from {}: {}", Quoted(port.name), Quoted(*files[i]), error.what());
-      }
-    } else if (missing != Missing::kError) {
-      inputs.push_back(
-          RandomTensor(port.type->dtype, shape ? *shape : DefaultShape(port, missing), random));
-    } else {
-      Fail<UsageError>("input {} ({}) is missing; add --input {}=FILE", Quoted(port.name),
-                       TypeText(*port.type), Escaped(port.name));
-    }
-  }
-  if (!has_image && !(arguments.mean.empty() && arguments.deviation.empty())) {
-    Fail<UsageError>("--mean and --std apply to images, and no input is one");
+    inputs.push_back(files[i] ? ToInput(std::move(*files[i]), port, shapes[i], arguments)
+                              : RandomTensor(port.type->dtype,
+                                             shapes[i] ? *shapes[i] : DefaultShape(port, missing),
+                                             random));
   }
   return inputs;
 }

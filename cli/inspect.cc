@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/progress.h"
 #include "cli/text.h"
 
 namespace relite::cli {
@@ -25,14 +26,14 @@ void PrintPorts(std::string_view title, const Json& ports) {
     rows.push_back(
         {Text(port.at("name")), Text(port.at("dtype")) + DeclaredShape(port.at("shape"))});
   }
-  PrintLine("\n{}", title);
+  PrintHeading(title);
   PrintTable("<<", rows);
 }
 
 void PrintOperators(const Json& counts) {
   std::vector<Row> rows;
   for (const auto& [name, count] : counts.items()) rows.push_back({Escaped(name), count.dump()});
-  WriteLine("\nOperators");
+  PrintHeading("Operators");
   PrintTable("<>", rows);
 }
 
@@ -46,7 +47,8 @@ void PrintUnsupported(const Json& entries) {
                     domain.empty() ? "" : Format("{} opset {}", domain, entry.at("version").dump()),
                     reason.empty() ? "not implemented" : reason});
   }
-  WriteLine(rows.empty() ? "\nEverything is supported." : "\nUnsupported");
+  PrintLine("\n{}", rows.empty() ? Styled(Style::kGreen, "Everything is supported.")
+                                 : Styled(Style::kRed, "Unsupported"));
   PrintTable("<><<", rows);
 }
 
@@ -61,12 +63,18 @@ void PrintDescription(const Json& model) {
   PrintUnsupported(model.at("unsupported"));
 }
 
+Json Describe(const std::string& path) {
+  const Progress progress("Loading");
+  return Json::parse(DescribeModel(path));
+}
+
 struct Placement {
   std::string inputs;  // The shapes that it holds for.
   std::vector<CpuNode> cpu_nodes;
 };
 
 Placement Place(const InspectArguments& arguments) {
+  const Progress progress("Planning");
   const Model model(arguments.model);
   const std::vector<Tensor> inputs = MakeInputs(model, arguments.inputs, Missing::kSmallestRandom);
   Placement placement;
@@ -91,7 +99,7 @@ void PrintPlacement(const Placement& placement, const std::string& device) {
   for (const CpuNode& node : placement.cpu_nodes) {
     rows.push_back({Escaped(node.name), Escaped(node.op), node.reason});
   }
-  PrintLine("\nOn the CPU instead of {}{}", device, placement.inputs);
+  PrintHeading(Format("On the CPU instead of {}{}", device, placement.inputs));
   PrintTable("<<<", rows);
 }
 
@@ -110,8 +118,7 @@ void Inspect(const InspectArguments& arguments) {
   if (!has_device && !(arguments.inputs.files.empty() && arguments.inputs.shapes.empty())) {
     Fail<UsageError>("inspect takes --shape and --input only with --device cuda");
   }
-  Json model =
-      Json::parse(Create<char>(relite_inspect_file, arguments.model.path.c_str(), nullptr).get());
+  Json model = Describe(arguments.model.path);
   if (arguments.json) {
     if (has_device) model["cpu_nodes"] = ToJson(Place(arguments).cpu_nodes);
     return WriteLine(model.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));

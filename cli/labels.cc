@@ -1,5 +1,7 @@
 #include "cli/labels.h"
 
+#include <utf8_range.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -10,23 +12,15 @@
 namespace relite::cli {
 namespace {
 
-std::string_view Trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
-
 bool AreProbabilities(std::span<const double> scores) {
   // Loose enough for a softmax in half precision.
   return std::ranges::min(scores) >= 0 &&
          std::abs(std::accumulate(scores.begin(), scores.end(), 0.0) - 1) < 1e-2;
 }
 
-void PrintRanking(std::string_view title, std::span<const double> scores,
-                  const std::vector<std::string>& labels, size_t top) {
-  if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
-    return PrintLine("{}: none, because the scores hold NaN", title);
-  }
+Prediction Rank(std::span<const double> scores, const std::vector<std::string>& labels,
+                size_t top) {
+  if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) return {};
   std::vector<size_t> ranking(scores.size());
   std::iota(ranking.begin(), ranking.end(), 0);
   std::ranges::stable_sort(ranking, [&](size_t a, size_t b) { return scores[a] > scores[b]; });
@@ -35,16 +29,13 @@ void PrintRanking(std::string_view title, std::span<const double> scores,
   const double best = scores[ranking.front()];
   double total = 0;
   for (const double score : scores) total += std::exp(score - best);
-  const bool as_given = AreProbabilities(scores);
-
-  std::vector<Row> rows = {{"class", "score", as_given ? "probability" : "softmax", "label"}};
+  Prediction prediction = {.by_softmax = !AreProbabilities(scores)};
   for (const size_t index : ranking) {
-    const double share = as_given ? scores[index] : std::exp(scores[index] - best) / total;
-    rows.push_back({std::to_string(index), Format("{:.4f}", scores[index]),
-                    Format("{:.2f}%", 100 * share), Escaped(labels[index])});
+    const double score = scores[index];
+    prediction.best.push_back({index, labels[index], score,
+                               prediction.by_softmax ? std::exp(score - best) / total : score});
   }
-  PrintLine("{}: {}", title, Escaped(labels[ranking.front()]));
-  PrintTable(">>><", rows);
+  return prediction;
 }
 
 }  // namespace
@@ -53,16 +44,17 @@ std::vector<std::string> ReadLabels(const std::string& path) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   const std::string contents = ReadFile(path);
   std::string_view text = contents;
-  if (text.find('\0') != std::string_view::npos) {
-    Fail("{} is not UTF-8 text; save the labels as UTF-8, one a line", Quoted(path));
-  }
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
 
   std::vector<std::string> labels;
   for (size_t begin = 0; begin < text.size();) {
-    const size_t end = std::min(text.find('\n', begin), text.size());
-    labels.emplace_back(Trimmed(text.substr(begin, end - begin)));
-    begin = end + 1;
+    const size_t end = std::min(text.find_first_of("\r\n", begin), text.size());
+    const std::string& label = labels.emplace_back(Trimmed(text.substr(begin, end - begin)));
+    if (!utf8_range_IsValid(label.data(), label.size()) || label.find('\0') != label.npos) {
+      Fail("line {} of {} is not UTF-8 text; save the labels as UTF-8, one a line", labels.size(),
+           Quoted(path));
+    }
+    begin = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
   }
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty()) Fail("{} has no labels", Quoted(path));
@@ -77,13 +69,14 @@ bool HasClasses(const Tensor& scores, size_t count) {
   return item.size() <= 1 && (item.empty() ? 1 : static_cast<size_t>(item.front())) == count;
 }
 
-void PrintPredictions(const Tensor& scores, const std::vector<std::string>& labels, size_t top) {
+std::vector<Prediction> Predict(const Tensor& scores, const std::vector<std::string>& labels,
+                                size_t top) {
   const std::vector<double> values = scores.Values();
-  const size_t batch = values.size() / labels.size();
-  for (size_t item = 0; item < batch; ++item) {
-    PrintRanking(batch == 1 ? "Prediction" : Format("Prediction for item {}", item),
-                 std::span(values).subspan(item * labels.size(), labels.size()), labels, top);
+  std::vector<Prediction> predictions;
+  for (size_t at = 0; at < values.size(); at += labels.size()) {
+    predictions.push_back(Rank(std::span(values).subspan(at, labels.size()), labels, top));
   }
+  return predictions;
 }
 
 }  // namespace relite::cli

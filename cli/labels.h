@@ -14,7 +14,20 @@ std::vector<std::string> ReadLabels(const std::string& path);
 // Whether `scores` is one vector of `count` numbers, or a batch of them.
 bool HasClasses(const Tensor& scores, size_t count);
 
-// Prints the `top` best classes of each item of the batch.
-void PrintPredictions(const Tensor& scores, const std::vector<std::string>& labels, size_t top);
+struct RankedClass {
+  size_t index;
+  std::string label;
+  double score;
+  double probability;
+};
+
+struct Prediction {
+  bool by_softmax = false;        // The scores were not probabilities themselves.
+  std::vector<RankedClass> best;  // Empty if the scores hold NaN.
+};
+
+// The `top` best classes of each item of the batch.
+std::vector<Prediction> Predict(const Tensor& scores, const std::vector<std::string>& labels,
+                                size_t top);
 
 }  // namespace relite::cli

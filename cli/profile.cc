@@ -5,8 +5,6 @@
 #include <map>
 #include <tuple>
 
-#include "cli/text.h"
-
 namespace relite::cli {
 namespace {
 
@@ -15,7 +13,7 @@ StepProfile Describe(const relite_step* step) {
   return {.name = relite_step_name(step),
           .op = relite_step_operator(step),
           .algorithm = relite_step_algorithm(step),
-          .output = has_output ? ShapeText(ShapeOf(*relite_step_output(step, 0))) : "",
+          .output = has_output ? ShapeOf(*relite_step_output(step, 0)) : Shape(),
           .naive = (relite_step_attributes(step) & RELITE_ALGORITHM_NAIVE) != 0,
           .flops = relite_step_flops(step)};
 }
@@ -27,7 +25,7 @@ auto KeyOf(const relite_step* step, const StepProfile& described) {
   const int64_t id = relite_step_output_id(step, 0);
   const bool is_anonymous = id < 0 && value.empty();
   return std::tuple(id, value, described.name, described.op, described.algorithm,
-                    is_anonymous ? described.output : "");
+                    is_anonymous ? described.output : Shape());
 }
 
 Cost MedianCost(const StepProfile& step) {
@@ -37,16 +35,6 @@ Cost MedianCost(const StepProfile& step) {
     return Percentile(std::move(samples), 50);
   };
   return {median(&Cost::seconds), median(&Cost::flops), std::llround(median(&Cost::steps))};
-}
-
-// The columns that both tables begin with, then `rest`.
-Row CostRow(std::string first, const Cost& cost, const Cost& total, const Row& rest) {
-  const bool has_rate = cost.flops > 0 && cost.seconds > 0;
-  Row row = {std::move(first), Format("{:.4f}", 1e3 * cost.seconds),
-             Format("{:.1f}%", total.seconds > 0 ? 100 * cost.seconds / total.seconds : 0),
-             has_rate ? Format("{:.1f}", cost.flops / cost.seconds / 1e9) : "-"};
-  row.insert(row.end(), rest.begin(), rest.end());
-  return row;
 }
 
 }  // namespace
@@ -59,11 +47,12 @@ double Percentile(std::vector<double> samples, double percent) {
                    position - below);
 }
 
-Profile RecordProfile(Session& session, size_t runs) {
+Profile RecordProfile(Session& session, size_t runs, Progress& progress) {
   Profile profile;
   std::map<decltype(KeyOf(nullptr, {})), size_t> indices;
   const Stopwatch stopwatch;
   for (size_t run = 0; run < runs; ++run) {
+    progress.Reach(static_cast<double>(run) / runs);
     const double start = stopwatch.Seconds();
     session.RunObserved([&](const relite_step* step) {
       const double end = stopwatch.Seconds();
@@ -81,39 +70,25 @@ Profile RecordProfile(Session& session, size_t runs) {
   return profile;
 }
 
-void PrintProfile(const Profile& profile) {
-  std::vector<Cost> costs;
-  Cost total;
-  for (const StepProfile& step : profile.steps) total.Add(costs.emplace_back(MedianCost(step)));
-
-  std::map<Row, Cost> by_algorithm;
-  std::vector<Row> rows = {
-      {"step", "ms", "share", "GFLOP/s", "operator", "algorithm", "output", "name"}};
-  for (size_t i = 0; i < costs.size(); ++i) {
-    const StepProfile& step = profile.steps[i];
-    const std::string op = Escaped(step.op);
-    const std::string algorithm = step.algorithm + (step.naive ? " *" : "");
-    const std::string times = costs[i].steps == 1 ? "" : Format(" ({} times)", costs[i].steps);
-    rows.push_back(CostRow(std::to_string(i), costs[i], total,
-                           {op, algorithm, step.output, Escaped(step.name) + times}));
-    by_algorithm[{op, algorithm}].Add(costs[i]);
+ProfileSummary Summarize(const Profile& profile) {
+  ProfileSummary summary = {.runs = profile.runs.size()};
+  for (const StepProfile& step : profile.steps) {
+    summary.steps.push_back(
+        {step.op, step.algorithm, step.naive, MedianCost(step), 0, step.name, step.output});
+    summary.total.Add(summary.steps.back().cost);
   }
-  PrintLine("\nSteps (medians of {} runs)", profile.runs.size());
-  PrintTable(">>>><<<<", rows);
-
-  std::vector<std::pair<Row, Cost>> totals(by_algorithm.begin(), by_algorithm.end());
-  std::ranges::sort(
-      totals, [](const auto& a, const auto& b) { return a.second.seconds > b.second.seconds; });
-  rows = {{"steps", "ms", "share", "GFLOP/s", "operator", "algorithm"}};
-  for (const auto& [names, cost] : totals) {
-    rows.push_back(CostRow(std::to_string(cost.steps), cost, total, names));
+  for (ProfileRow& step : summary.steps) {
+    step.share = summary.total.seconds > 0 ? step.cost.seconds / summary.total.seconds : 0;
+    auto sum = std::ranges::find_if(summary.algorithms, [&](const ProfileRow& row) {
+      return row.op == step.op && row.algorithm == step.algorithm && row.naive == step.naive;
+    });
+    if (sum == summary.algorithms.end())
+      sum = summary.algorithms.insert(sum, {step.op, step.algorithm, step.naive});
+    sum->cost.Add(step.cost);
+    sum->share += step.share;
   }
-  rows.push_back(CostRow(std::to_string(total.steps), total, total, {"total"}));
-  WriteLine("\nAlgorithms");
-  PrintTable(">>>><<", rows);
-  if (std::ranges::any_of(profile.steps, &StepProfile::naive)) {
-    WriteLine("\n* Naive reference code: no tuned algorithm takes this step.");
-  }
+  std::ranges::sort(summary.algorithms, std::greater(), &ProfileRow::share);
+  return summary;
 }
 
 }  // namespace relite::cli

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/progress.h"
 #include "cli/session.h"
 
 namespace relite::cli {
@@ -26,6 +27,8 @@ struct Cost {
     flops += other.flops;
     steps += other.steps;
   }
+  // 0 where the operator counts no arithmetic.
+  double Gflops() const { return seconds > 0 ? flops / seconds / 1e9 : 0; }
 };
 
 // Behind control flow, a step can be reached any number of times in a run.
@@ -33,7 +36,7 @@ struct StepProfile {
   std::string name;
   std::string op;
   std::string algorithm;
-  std::string output;  // The first output's shape, the first time.
+  Shape output;  // The first output's shape, the first time.
   bool naive;
   double flops;                  // The first time.
   std::vector<Cost> runs;        // The total in each run.
@@ -45,8 +48,27 @@ struct Profile {
   std::vector<StepProfile> steps;
 };
 
-Profile RecordProfile(Session& session, size_t runs);
-void PrintProfile(const Profile& profile);
+Profile RecordProfile(Session& session, size_t runs, Progress& progress);
+
+// A step's medians, or their sum for an algorithm.
+struct ProfileRow {
+  std::string op;
+  std::string algorithm;
+  bool naive = false;
+  Cost cost;
+  double share = 0;  // Of the time of all steps.
+  std::string name;  // This and the next are only a step's.
+  Shape output;
+};
+
+struct ProfileSummary {
+  size_t runs;
+  std::vector<ProfileRow> steps;
+  std::vector<ProfileRow> algorithms;  // The costliest first.
+  Cost total;
+};
+
+ProfileSummary Summarize(const Profile& profile);
 
 // Interpolates between the two nearest of the samples, of which there is at least one.
 double Percentile(std::vector<double> samples, double percent);

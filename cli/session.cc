@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include <algorithm>
 #include <charconv>
 #include <exception>
 #include <filesystem>
@@ -57,15 +58,27 @@ bool HoldsPack(const std::string& path) {
   return pack::IsPacked(AsBytes(head));
 }
 
-// The command line, not the pack's info, chooses the device, the threads and the shapes.
-Owned<relite_model> LoadPack(const std::string& path, relite_options* options) try {
-  const pack::Unpacked unpacked = pack::Unpack(AsBytes(ReadFile(path)));
-  ThrowIfFailed(relite_options_set_compressed_weights(
-      options, unpacked.info.has_compression.value_or(false)));
-  return Create<relite_model>(relite_model_load_memory, unpacked.model.data(),
-                              unpacked.model.size(), options);
-} catch (const std::runtime_error& error) {
-  Fail("{}: {}", Quoted(path), error.what());
+// Calls one of two functions of relite.h, which take a model's path or its bytes. The command line,
+// not a pack's info, chooses the device, the threads and the shapes.
+template <typename T>
+Owned<T> Open(const std::string& path, relite_options* options,
+              relite_status (*from_file)(const char*, const relite_options*, T**),
+              relite_status (*from_memory)(const void*, size_t, const relite_options*, T**)) {
+  if (!HoldsPack(path)) return Create<T>(from_file, path.c_str(), options);
+  try {
+    const pack::Unpacked unpacked = pack::Unpack(AsBytes(ReadFile(path)));
+    ThrowIfFailed(relite_options_set_compressed_weights(
+        options, unpacked.info.has_compression.value_or(false)));
+    return Create<T>(from_memory, unpacked.model.data(), unpacked.model.size(), options);
+  } catch (const std::runtime_error& error) {
+    Fail("{}: {}", Quoted(path), error.what());
+  }
+}
+
+// For a call whose only argument that can be wrong is a name from the command line.
+void ThrowIfMisnamed(relite_status status) {
+  if (status == RELITE_INVALID_ARGUMENT) throw UsageError(relite_last_error());
+  ThrowIfFailed(status);
 }
 
 }  // namespace
@@ -80,25 +93,32 @@ Model::Model(const ModelArguments& arguments) : loop_limit_(arguments.loop_limit
   const std::string& cache = arguments.tuning_cache;
   ThrowIfFailed(relite_options_set_tuning(options.get(), arguments.tune,
                                           cache.empty() ? nullptr : cache.c_str()));
-  model_ = HoldsPack(arguments.path) ? LoadPack(arguments.path, options.get())
-                                     : Create<relite_model>(relite_model_load_file,
-                                                            arguments.path.c_str(), options.get());
+  model_ = Open(arguments.path, options.get(), relite_model_load_file, relite_model_load_memory);
   inputs_ = ListPorts(handle(), relite_model_input_count(handle()), relite_model_input);
   outputs_ = ListPorts(handle(), relite_model_output_count(handle()), relite_model_output);
 }
 
 size_t Model::FindInput(const std::string& name) const {
   size_t index = 0;
-  ThrowIfFailed(relite_model_find_input(handle(), name.c_str(), &index));
+  ThrowIfMisnamed(relite_model_find_input(handle(), name.c_str(), &index));
   return index;
 }
 
-std::string DescribeProcessor(const ModelArguments& arguments) {
-  if (arguments.device != "cpu") return Format("{}, {}", arguments.device, arguments.precision);
+std::string DescribeModel(const std::string& path) {
+  const auto options = Create<relite_options>(relite_options_create);
+  return Open(path, options.get(), relite_inspect_file, relite_inspect_memory).get();
+}
+
+std::string Processor::Text() const {
+  if (device != "cpu") return Format("{}, {}", device, precision);
+  return Format("{}, {} thread{}", isa, threads, threads == 1 ? "" : "s");
+}
+
+Processor ProcessorFor(const ModelArguments& arguments) {
   const char* isa = nullptr;
   ThrowIfFailed(relite_isa(&isa));
-  if (arguments.threads == 0) return Format("{}, a thread for each CPU", isa);
-  return Format("{}, {} thread{}", isa, arguments.threads, arguments.threads == 1 ? "" : "s");
+  return {arguments.device, arguments.precision, isa,
+          arguments.threads > 0 ? arguments.threads : relite_default_threads()};
 }
 
 Session::Session(const Model& model, const std::vector<Tensor>& inputs, Kind kind) {
@@ -112,6 +132,13 @@ Session::Session(const Model& model, const std::vector<Tensor>& inputs, Kind kin
   for (size_t i = 0; i < inputs.size(); ++i) {
     ThrowIfFailed(relite_context_set_input(context_.get(), i, &inputs[i].view()));
   }
+}
+
+void Session::Select(const std::vector<std::string>& names) {
+  std::vector<const char*> pointers(names.size());
+  std::ranges::transform(names, pointers.begin(),
+                         [](const std::string& name) { return name.c_str(); });
+  ThrowIfMisnamed(relite_context_select_outputs(context_.get(), pointers.data(), pointers.size()));
 }
 
 double Session::Run() {

@@ -25,6 +25,7 @@ class Model {
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
   uint64_t loop_limit() const { return loop_limit_; }
+  // A wrong name is a UsageError, which suggests the right one.
   size_t FindInput(const std::string& name) const;
 
  private:
@@ -34,8 +35,20 @@ class Model {
   std::vector<Port> outputs_;
 };
 
-// As in "avx2, 2 threads".
-std::string DescribeProcessor(const ModelArguments& arguments);
+// The JSON of relite_inspect_file, for a packed model too.
+std::string DescribeModel(const std::string& path);
+
+// What a model runs on.
+struct Processor {
+  std::string device;
+  std::string precision;
+  std::string isa;
+  int32_t threads;
+
+  // As in "avx2, 2 threads".
+  std::string Text() const;
+};
+Processor ProcessorFor(const ModelArguments& arguments);
 
 // A node that the device leaves to the CPU.
 struct CpuNode {
@@ -52,6 +65,8 @@ class Session {
   // Borrows `inputs`, which are in the model's order.
   Session(const Model& model, const std::vector<Tensor>& inputs, Kind kind = Kind::kOptimized);
 
+  // Makes these outputs or intermediate values the outputs. A wrong name is a UsageError.
+  void Select(const std::vector<std::string>& names);
   // Returns the seconds taken.
   double Run();
   // An exception from `observer` ends the run and passes on.

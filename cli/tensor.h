@@ -17,6 +17,11 @@ inline constexpr DLDevice kHost = {kDLCPU, 0};
 
 inline bool IsFloat(DLDataType dtype) { return dtype.code == kDLFloat || dtype.code == kDLBfloat; }
 
+// Whether the type holds `value`: an integer type exactly, and a float type without overflowing.
+bool Fits(long double value, DLDataType dtype);
+// Fails for a negative extent, and for a size that overflows.
+size_t ByteCount(DLDataType dtype, const Shape& shape);
+
 Shape ShapeOf(const DLTensor& tensor);
 std::string DTypeName(DLDataType dtype);
 // As in "[1, 3, ?, ?]".
@@ -28,6 +33,8 @@ class Tensor {
  public:
   // The contents are undefined.
   Tensor(DLDataType dtype, const Shape& shape);
+  // From row-major, little-endian elements at any alignment. Fails unless they fill the shape.
+  static Tensor FromBytes(DLDataType dtype, const Shape& shape, std::string_view bytes);
   // From any strides and device.
   static Tensor CopyOf(const DLTensor& source);
 
@@ -39,6 +46,10 @@ class Tensor {
   std::string_view bytes() const { return {data(), size() * (dtype().bits / 8)}; }
 
   std::vector<double> Values() const;
+  // By row-major index. Unlike a double, it holds every 64-bit integer.
+  long double At(size_t index) const;
+  // Fails for a value that the type does not hold.
+  Tensor Cast(DLDataType dtype) const;
   // There must be size() values, each in the range of the type.
   void Assign(std::span<const double> values);
 

@@ -1,9 +1,10 @@
 #include "cli/text.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
+#include <cstdlib>
 
 namespace relite::cli {
 namespace {
@@ -36,6 +37,31 @@ std::string Escaped(std::string_view text) {
 }
 
 std::string Quoted(std::string_view text) { return Format("{:?}", text); }
+
+std::string_view Trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::string Joined(const std::vector<std::string>& items) {
+  std::string text;
+  for (const std::string& item : items) text += (&item == items.data() ? "" : ", ") + item;
+  return text;
+}
+
+bool IsTerminal(std::FILE* stream) {
+  const char* kind = std::getenv("TERM");
+  return isatty(fileno(stream)) && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::string Styled(Style style, std::string_view text, std::FILE* stream) {
+  const char* no_color = std::getenv("NO_COLOR");
+  if (!IsTerminal(stream) || (no_color != nullptr && *no_color != '\0')) return std::string(text);
+  return Format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
+}
+
+void PrintHeading(std::string_view title) { PrintLine("\n{}", Styled(Style::kBold, title)); }
 
 void PrintTable(std::string_view alignment, const std::vector<Row>& rows) {
   // One very long name should not push every other row off the screen.

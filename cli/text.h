@@ -3,6 +3,7 @@
 
 #include <fmt/base.h>
 
+#include <cstdio>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -39,6 +40,21 @@ template <typename Error = std::runtime_error, typename... Args>
 // Text from a file or an argument, with control characters and invalid UTF-8 escaped.
 std::string Escaped(std::string_view text);
 std::string Quoted(std::string_view text);
+
+std::string_view Trimmed(std::string_view text);
+// As in "a, b, c".
+std::string Joined(const std::vector<std::string>& items);
+
+// Whether `stream` is a terminal that understands escape sequences.
+bool IsTerminal(std::FILE* stream);
+
+// The values are the terminal's codes.
+enum class Style { kBold = 1, kRed = 31, kGreen = 32, kYellow = 33 };
+// Leaves the text plain unless `stream` is a terminal and NO_COLOR is unset or empty.
+std::string Styled(Style style, std::string_view text, std::FILE* stream = stdout);
+
+// An empty line, and then the title.
+void PrintHeading(std::string_view title);
 
 // Prints indented columns. `alignment` has '<' (left) or '>' (right) for each.
 using Row = std::vector<std::string>;

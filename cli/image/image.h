@@ -14,10 +14,14 @@ struct Image {
   // More than any camera has, and 1.5 GB in memory. A small file can claim far more.
   static constexpr int64_t kMaxPixels = int64_t{1} << 28;
 
-  Image(int64_t height, int64_t width) : height(height), width(width) {
+  static void RequireSize(int64_t height, int64_t width) {
     if (height < 1 || width < 1 || height > kMaxPixels / width) {
       Fail("an image of {}x{} is outside the limit of 1 to {} pixels", width, height, kMaxPixels);
     }
+  }
+
+  Image(int64_t height, int64_t width) : height(height), width(width) {
+    RequireSize(height, width);
     samples.resize(height * width * kChannels);
   }
 

@@ -9,8 +9,8 @@
 #include <set>
 #include <sstream>
 
+#include "cli/arrays/npy.h"
 #include "cli/files.h"
-#include "cli/npy.h"
 #include "cli/text.h"
 
 namespace relite::cli {
@@ -60,12 +60,10 @@ std::string Shown(const Json& value) {
   return value.is_structured() ? Format("an {}", value.type_name()) : Escaped(value.dump());
 }
 
-bool Fits(double value, DLDataType dtype) {
-  // Anything below these rounds to a finite number.
-  if (IsFloat(dtype)) return std::abs(value) < (dtype.bits == 16 ? 0x1.ffep15 : 0x1.ffffffp127);
-  const double end = std::ldexp(1, dtype.code == kDLInt ? dtype.bits - 1 : dtype.bits);
-  return value == std::trunc(value) && (dtype.code == kDLInt ? -end : 0) <= value && value < end &&
-         std::abs(value) < kInexact;
+bool IsNumberOf(const Json& number, DLDataType dtype) {
+  if (!number.is_number()) return false;
+  const double value = number;
+  return Fits(value, dtype) && (IsFloat(dtype) || std::abs(value) < kInexact);
 }
 
 Tensor TensorOfNumbers(const Json& numbers, DLDataType dtype, const Shape& shape) {
@@ -77,7 +75,7 @@ Tensor TensorOfNumbers(const Json& numbers, DLDataType dtype, const Shape& shape
   std::vector<double> values;
   values.reserve(numbers.size());
   for (const Json& number : numbers) {
-    if (!number.is_number() || !Fits(number, dtype)) {
+    if (!IsNumberOf(number, dtype)) {
       Fail("element {} is {}, which does not fit {}", values.size(), Shown(number),
            DTypeName(dtype));
     }
@@ -91,7 +89,7 @@ Tensor TensorOfNumbers(const Json& numbers, DLDataType dtype, const Shape& shape
 Shape ShapeOfList(const Json& extents) {
   Shape shape;
   for (const Json& extent : extents) {
-    if (!extent.is_number() || !Fits(extent, {kDLUInt, 32, 1})) {
+    if (!IsNumberOf(extent, {kDLUInt, 32, 1})) {
       Fail("{} cannot be an extent of a shape", Shown(extent));
     }
     shape.push_back(extent.get<int64_t>());
@@ -180,11 +178,7 @@ bool HasSuffix(const std::string& path, std::string_view suffix) {
 }
 
 Tensor DecodeValue(const std::string& value, const NetworkPort& port) {
-  if (HasSuffix(value, ".npy")) {
-    const std::string bytes = ReadFile(value);
-    if (!IsNpy(bytes)) Fail("this is not a .npy file");
-    return DecodeNpy(bytes);
-  }
+  if (HasSuffix(value, ".npy")) return DecodeNpy(ReadFile(value));
   if (HasSuffix(value, ".ppm") || HasSuffix(value, ".pgm")) return DecodeNetpbm(ReadFile(value));
   return DecodeText(value, port.dtype());
 }
@@ -202,19 +196,13 @@ void AddItem(const std::string& item, const Ports& inputs, std::map<std::string,
   }
 }
 
-std::string Trimmed(const std::string& text) {
-  constexpr const char* kSpace = " \t\r\n";
-  const size_t begin = text.find_first_not_of(kSpace);
-  return begin == text.npos ? "" : text.substr(begin, text.find_last_not_of(kSpace) + 1 - begin);
-}
-
 }  // namespace
 
 std::map<std::string, Tensor> ParseInputSpec(const std::string& spec, const Ports& inputs) {
   std::map<std::string, Tensor> values;
   std::istringstream items(spec);
   for (std::string item; std::getline(items, item, ';');) {
-    item = Trimmed(item);
+    item = std::string(Trimmed(item));
     try {
       if (!item.empty()) AddItem(item, inputs, values);
     } catch (const Json::exception& error) {

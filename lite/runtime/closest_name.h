@@ -28,7 +28,7 @@ inline size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// The first of the nearest names, if about two thirds of it are right. Failing that, the only one
+// The first of the nearest names, if three fifths of it are right. Failing that, the only one
 // that `typed` is a part of. ASCII case is ignored.
 inline std::optional<std::string_view> ClosestName(std::string_view typed,
                                                    std::span<const std::string_view> names) {
@@ -48,7 +48,7 @@ inline std::optional<std::string_view> ClosestName(std::string_view typed,
     if (name.size() > kLongest) continue;
     const std::string candidate = lowercase(name);
     const size_t distance = EditDistance(wanted, candidate);
-    if (distance < least && 3 * distance <= std::max(wanted.size(), candidate.size())) {
+    if (distance < least && 5 * distance <= 2 * std::max(wanted.size(), candidate.size())) {
       least = distance;
       nearest = name;
     }

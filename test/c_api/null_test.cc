@@ -164,6 +164,8 @@ TEST(Null, ModelsAndContexts) {
   EXPECT_TRUE(NeedsEachPointer(relite_model_output, model, 0, nullptr, nullptr));
   EXPECT_TRUE(NeedsEachPointer(relite_model_find_input, model, "x", &index));
   EXPECT_TRUE(NeedsEachPointer(relite_inspect_file, kLayers, nullptr, &json));
+  EXPECT_TRUE(NeedsEachPointer(relite_inspect_memory, "text", 4, nullptr, &json));
+  EXPECT_TRUE(NeedsEachPointer(relite_device_description, kCpu, &json));
   EXPECT_TRUE(NeedsEachPointer(relite_context_create, model, nullptr, &context));
   EXPECT_TRUE(NeedsEachPointer(relite_context_share_arena, context, context));
   EXPECT_TRUE(NeedsEachPointer(relite_context_select_outputs, context, nullptr, 0));

@@ -76,3 +76,20 @@ def received(cli, identity, tmp_path):
         return np.load(tmp_path / "out" / "y.npy")
 
     return run
+
+
+@pytest.fixture
+def ill_conditioned(onnx_file):
+    """Adds 1e7 and takes it away. That rounds to whole numbers, unless folding cancels the two."""
+    return onnx_file(
+        """(float[1, 1, 8, 8] x) => (float[1, 1, 8, 8] y) {
+            before = Abs(x)
+            raised = Conv(before, filter, large)
+            lowered = BatchNormalization(raised, one, zero, large, one)
+            y = Softmax(lowered)
+        }""",
+        filter=np.ones((1, 1, 1, 1), np.float32),
+        large=np.float32([1e7]),
+        one=np.float32([1]),
+        zero=np.float32([0]),
+    )

@@ -21,23 +21,6 @@ def test_equal_nans_and_infinities_pass(cli, onnx_file, npy_file):
     assert cli.succeeds("check", model, "-i", npy_file(np.float32([-1, 0, 2]))).startswith("OK")
 
 
-@pytest.fixture
-def ill_conditioned(onnx_file):
-    """Adds 1e7 and takes it away. That rounds to whole numbers, unless folding cancels the two."""
-    return onnx_file(
-        """(float[1, 1, 8, 8] x) => (float[1, 1, 8, 8] y) {
-            before = Abs(x)
-            raised = Conv(before, filter, large)
-            lowered = BatchNormalization(raised, one, zero, large, one)
-            y = Softmax(lowered)
-        }""",
-        filter=np.ones((1, 1, 1, 1), np.float32),
-        large=np.float32([1e7]),
-        one=np.float32([1]),
-        zero=np.float32([0]),
-    )
-
-
 def test_names_the_first_node_that_differs(cli, ill_conditioned):
     error = cli.fails("check", ill_conditioned)
     assert 'node "lowered" (BatchNorm, computed by Conv' in error and "first to differ" in error

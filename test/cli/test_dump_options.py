@@ -39,5 +39,6 @@ def test_int8_networks_run_on_the_int8_kernels(cli, stem, layers):
     assert not [kernel for kernel in found if "naive" in kernel[1]]
 
 
-def test_float16_layers_run_on_the_float32_kernels(cli):
-    assert not [kernel for kernel in kernels(cli, "half.io16xc32") if "naive" in kernel[1]]
+@pytest.mark.parametrize("stem", ["half.io16xc32", "half.ioc16", "half_segmenter.io16xc32"])
+def test_float16_layers_run_on_vectorized_kernels(cli, stem):
+    assert not [kernel for kernel in kernels(cli, stem) if "naive" in kernel[1]]

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 import relite
@@ -43,3 +44,8 @@ def test_json_is_the_librarys_description_in_ascii(cli, partly_supported):
 def test_reads_megengine_models(cli, digits):
     text = cli.succeeds("inspect", digits / "digits.mge")
     assert "Format: MegEngine" in text and "Inputs\n  image  float32[" in text
+
+
+def test_opens_packed_models(cli):
+    packed = Path(__file__).parents[1] / "c_api" / "packed" / "AES_default.lite"
+    assert re.search("Inputs\n  in0  float32", cli.succeeds("inspect", packed))

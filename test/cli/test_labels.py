@@ -24,6 +24,7 @@ def table(text):
         LABELS.encode(),
         LABELS.encode("utf-8-sig"),
         LABELS.replace("\n", "\r\n").encode("utf-8-sig"),
+        LABELS.replace("\n", "\r").encode(),
         LABELS.rstrip().encode(),
         LABELS.replace("\n", " \n").encode() + b"\r\n\n",
     ],
@@ -58,6 +59,7 @@ def test_labels_each_item_of_a_batch(cli, arguments):
         (b"a\nb\nc\nd\ne\nf\n", ["6 label", "[2, 3]"]),
         (b"\n", ["no labels"]),
         (LABELS.encode("utf-16"), ["UTF-8"]),
+        (LABELS.encode("cp1252"), ["line 2", "UTF-8"]),
     ],
 )
 def test_unfit_labels_are_an_error(cli, arguments, labels, causes):

@@ -35,6 +35,46 @@ def test_bfloat16_is_written_as_float32(cli, onnx_file, npy_file):
     np.testing.assert_array_equal(np.load(cli.folder / "y.npy"), np.float32([1.5, 1]), strict=True)
 
 
+@pytest.mark.parametrize(
+    ("given", "declared", "expected"),
+    [
+        (np.float64([0.1, np.nan, -np.inf]), "float", np.float32([0.1, np.nan, -np.inf])),
+        (np.int32([-5, 7]), "int64", np.int64([-5, 7])),
+        (np.uint64([2**63 - 1]), "int64", np.int64([2**63 - 1])),
+        (np.float32([0, 1]), "bool", np.bool_([0, 1])),
+        (np.float32([1.5, 1.001]), "bfloat16", np.float32([1.5, 1])),
+    ],
+)
+def test_converts_types_only_on_request(
+    cli, identity, received, npy_file, given, declared, expected
+):
+    path = npy_file(given)
+    assert "--cast" in cli.fails("run", identity(f"{declared}[N]"), "-i", path)
+    np.testing.assert_array_equal(received(f"{declared}[N]", path, "--cast"), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("value", "declared"),
+    [
+        (0.5, "int32"),
+        (np.nan, "int64"),
+        (2**63, "int64"),
+        (-1, "uint8"),
+        (2, "bool"),
+        (7e4, "float16"),
+        (1e39, "float"),
+    ],
+)
+def test_a_conversion_changes_no_value_beyond_rounding(cli, identity, npy_file, value, declared):
+    path = npy_file(np.float64([1, value]))
+    assert "element 1" in cli.fails("run", identity(f"{declared}[2]"), "-i", path, "--cast")
+
+
+def test_rejects_named_fields(cli, identity, npy_file):
+    path = npy_file(np.zeros(2, [("a", "f4"), ("b", "f4")]))
+    assert "named fields" in cli.fails("run", identity("float[]"), "-i", path)
+
+
 def with_header(header):
     return b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode() + bytes(8)
 

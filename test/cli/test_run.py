@@ -1,5 +1,6 @@
 import re
 import resource
+import shutil
 import signal
 import subprocess
 
@@ -58,14 +59,48 @@ def test_wrong_inputs_name_their_cause(cli, classifier, npy_file):
     def error(*arguments, status=1):
         return cli.fails("run", classifier, "--input", *arguments, status=status)
 
-    assert re.search("image.*x", error(f"image={npy_file(x)}"))
+    assert re.search("image.*x", error(f"image={npy_file(x)}", status=2))
     assert re.search("(?=.*float32)(?=.*float64)", error(npy_file(x.astype(np.float64))))
     assert re.search("1, ?2, ?4, ?4", error(npy_file(x[:, :2])))
     assert re.search("nowhere.npy.*No such file", error("nowhere.npy"))
-    assert "not .npy, PNG or JPEG" in error(classifier)
+    assert "not .npy, .npz, PNG, JPEG" in error(classifier)
     assert "--shape says [1, 3, 8, 8]" in error(npy_file(x), "--shape", "1,3,8,8")
     assert "twice" in error(npy_file(x), "--input", npy_file(x), status=2)
     assert "--mean" in error(npy_file(x), "--mean", "0.5", status=2)
+
+
+def test_shows_64_bit_integers_exactly(cli, identity, npy_file):
+    text = cli.succeeds("run", identity("int64[2]"), "-i", npy_file(np.int64([2**53 + 1, -3])))
+    assert f"int64[2]: {2**53 + 1}, -3\n" in text
+
+
+def test_paths_may_hold_spaces_and_any_letters(cli, digits):
+    folder = cli.folder / "mes données 数据"
+    folder.mkdir()
+    model, image, labels = (
+        shutil.copy(digits / name, folder / f"é {name}")
+        for name in ["digits.mge", "sample.png", "labels.txt"]
+    )
+    output = folder / "résultat 1.npy"
+    arguments = [model, "-i", f"image={image}", "--labels", labels, "-o", output]
+    text = cli.succeeds("run", *arguments, environment={"LC_ALL": "C"})
+    assert "Prediction: seven\n" in text and f"to {output}\n" in text
+    assert np.load(output).argmax() == 7
+
+
+def test_selects_outputs_and_intermediate_values(cli, onnx_file, npy_file):
+    model = onnx_file(
+        "(float[2] x) => (float[2] y, float[2] z) { inner = Neg(x) y = Abs(inner) z = Relu(x) }"
+    )
+    run = ["run", model, "-i", npy_file(np.float32([1, -2]))]
+    cli.succeeds(*run, "--select", "inner", "--select", "z", "-o", "out")
+    written = {path.name: np.load(path).tolist() for path in (cli.folder / "out").iterdir()}
+    assert written == {"inner.npy": [-1, 2], "z.npy": [1, 0]}
+
+    assert "--select" in cli.fails(*run, "-o", "one.npy", status=2)
+    assert "folder" in cli.fails(*run, "-o", "all.npz", status=2)
+    cli.succeeds(*run, "--select", "y", "-o", "one.npy")
+    assert np.load(cli.folder / "one.npy").tolist() == [1, 2]
 
 
 def test_output_names_stay_inside_the_folder_and_off_the_terminal(cli, onnx_file, npy_file):

@@ -1,25 +1,34 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import relite
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["inspect"], ["bench"], ["check"]])
+@pytest.mark.parametrize("command", [[], ["run"], ["inspect"], ["bench"], ["check"], ["devices"]])
 def test_help_has_examples(cli, command):
     text = cli.succeeds(*command, "--help")
     assert re.search(rf"Examples:\n +relite {''.join(command)}", text)
 
 
 def test_version(cli):
-    assert cli.succeeds("--version") == f"relite {relite.__version__}\n"
+    assert cli.succeeds("--version") == cli.succeeds("-V") == f"relite {relite.__version__}\n"
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("", "command"),
-        ("runn m", "runn"),
+        ("runn m", "did you mean run?"),
+        ("model.onnx", "run, inspect, bench, check, devices"),
+        ("run m --lables x", "did you mean --labels?"),
+        ("bench m --thread=2", "did you mean --threads?"),
+        ("run m cat.png", "needs --input"),
+        ("run m --resize 224x224", "224x224"),
+        ("run m --resize 0", "--resize"),
+        ("run m --filter nearest", "nearest"),
+        ("run m --scale 0", "--scale"),
         ("run", "MODEL"),
         ("run m --bogus", "--bogus"),
         ("run m second", "second"),
@@ -36,6 +45,55 @@ def test_version(cli):
 )
 def test_a_wrong_command_line_exits_with_2(cli, arguments, cause):
     assert cause in cli.fails(*arguments.split(), status=2)
+
+
+@pytest.fixture
+def encoder(onnx_file):
+    return onnx_file(
+        """(float[N, M] input_ids, float[N, M] attention_mask) => (float[N, M] logits) {
+            hidden_state = Mul(input_ids, attention_mask)
+            logits = Neg(hidden_state)
+        }"""
+    )
+
+
+@pytest.mark.parametrize("flag", ["--input", "--shape"])
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("input_id", "input_ids"),
+        ("inptu_ids", "input_ids"),
+        ("INPUT-IDS", "input_ids"),
+        ("attn_mask", "attention_mask"),
+        ("mask", "attention_mask"),
+        ("pixels", None),
+        ("", None),
+    ],
+)
+def test_suggests_the_input_that_was_meant(cli, encoder, flag, typed, meant):
+    error = cli.fails("bench", encoder, flag, f"{typed}=1", status=2)
+    assert re.findall('did you mean "(.*)"[?]', error) == ([meant] if meant else [])
+    assert '"input_ids", "attention_mask"' in error
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("logit", "logits"), ("hidden_states", "hidden_state")]
+)
+def test_suggests_the_output_that_was_meant(cli, encoder, npy_file, typed, meant):
+    x = npy_file(np.ones((1, 1), np.float32))
+    inputs = ["-i", f"input_ids={x}", "-i", f"attention_mask={x}"]
+    assert f'did you mean "{meant}"?' in cli.fails(
+        "run", encoder, *inputs, "--select", typed, status=2
+    )
+
+
+def test_names_every_missing_input_at_once(cli, encoder):
+    assert re.search("input_ids.*attention_mask.*missing", cli.fails("run", encoder, status=2))
+
+
+@pytest.mark.parametrize("shape", ["2,5", "[2, 5]", "(2, 5)"])
+def test_takes_a_shape_as_it_is_printed(cli, identity, shape):
+    assert "[2, 5]" in cli.succeeds("bench", identity("float[]"), "--shape", shape, "--runs", 1)
 
 
 def test_a_bad_model_exits_with_1(cli, bad_model):

@@ -6,11 +6,14 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <numeric>
 
 #include "c_api/lite/pack/pack.h"
+#include "cli/arrays/npy.h"
+#include "cli/arrays/npz.h"
+#include "cli/arrays/tensor_proto.h"
 #include "cli/files.h"
-#include "cli/npy.h"
 
 namespace relite::fuzz {
 namespace {
@@ -23,6 +26,8 @@ constexpr size_t kMaxSeedBytes = 100 << 10;
 constexpr size_t kMaxInputElements = 1 << 16;
 constexpr size_t kMemoryLimit = 16 << 20;
 constexpr uint64_t kMaxLoopTrips = 100;
+// In CPU time. A small model can ask for any amount of arithmetic.
+constexpr std::clock_t kMaxRunTime = CLOCKS_PER_SEC / 2;
 
 void Check(relite_status status) {
   if (status == RELITE_INTERNAL_ERROR) {
@@ -50,7 +55,8 @@ bool Accepts(std::string_view bytes) {
   }
 }
 
-Owned<relite_options> Options() {
+Owned<relite_options> Options(const char* best_isa = "") {
+  setenv("RELITE_ISA", best_isa, 1);
   Check(relite_set_log_level(RELITE_LOG_OFF));
   Check(relite_set_memory_limit(kMemoryLimit));
   auto options = Create<relite_options>(relite_options_create);
@@ -89,6 +95,11 @@ void LoadAndRun(std::string_view bytes, const relite_options* options,
         i == 0 && first_input ? *first_input : inputs.emplace_back(InputFor(*type));
     Check(relite_context_set_input(context.get(), i, &input.view()));
   }
+  std::clock_t deadline = std::clock() + kMaxRunTime;
+  const auto is_late = [](void* user) -> int32_t {
+    return std::clock() > *static_cast<std::clock_t*>(user);
+  };
+  Check(relite_context_set_cancel_callback(context.get(), is_late, &deadline));
   Check(relite_context_run(context.get()));
   for (size_t i = 0; i < relite_context_output_count(context.get()); ++i) {
     const DLTensor* output = nullptr;
@@ -100,7 +111,8 @@ void LoadAndRun(std::string_view bytes, const relite_options* options,
 // The bytes also choose the options, so that a finding needs nothing but its file.
 void RunModel(std::string_view bytes) {
   const auto sum = static_cast<uint8_t>(std::accumulate(bytes.begin(), bytes.end(), int64_t{0}));
-  const auto options = Options();
+  constexpr const char* kIsas[] = {"baseline", "avx2", "avx512"};
+  const auto options = Options(kIsas[sum % 3]);
   Check(relite_options_set_reference(options.get(), sum % 4 == 0));
   Check(relite_options_set_compressed_weights(options.get(), sum % 32 == 1));
   Checked<relite_test_cases>(relite_test_cases_read, bytes.data(), bytes.size());
@@ -118,10 +130,28 @@ const std::string& SmallModel() {
   return bytes;
 }
 
+// Of an archive, every array is decoded and the first is returned.
+Tensor DecodeArray(std::string_view bytes) {
+  if (cli::IsNpy(bytes)) return cli::DecodeNpy(bytes);
+  if (cli::IsNpz(bytes)) {
+    const std::vector<cli::NpzEntry> entries = cli::ListNpz(bytes);
+    for (size_t i = 1; i < entries.size(); ++i) cli::DecodeNpzEntry(entries[i]);
+    return cli::DecodeNpzEntry(entries.front());
+  }
+  std::optional<cli::NamedTensor> proto = cli::DecodeTensorProto(bytes);
+  if (!proto) throw std::runtime_error("not an array");
+  return std::move(proto->tensor);
+}
+
+void MutateArray(std::string& bytes, Random& random) {
+  (cli::IsNpy(bytes) ? MutateDecimal : MutateEnds)(bytes, random);
+}
+
 void RunNpy(std::string_view bytes) {
-  const Tensor tensor = cli::DecodeNpy(bytes);
+  const auto options = Options();  // First, for its memory limit.
+  const Tensor tensor = DecodeArray(bytes);
   tensor.Values();
-  LoadAndRun(SmallModel(), Options().get(), &tensor);
+  LoadAndRun(SmallModel(), options.get(), &tensor);
 }
 
 void RunTuning(std::string_view bytes) {
@@ -142,7 +172,8 @@ Files SmallFiles(const char* folder, std::string_view extension) {
 }
 
 Files NpySeeds() {
-  Files files;
+  Files files = SmallFiles("test/fuzz/arrays", ".npz");
+  std::ranges::move(SmallFiles("test/fuzz/arrays", ".pb"), std::back_inserter(files));
   for (const std::string type : {"<f4", ">f4", "|u1"}) {
     for (const char* order : {"False", "True"}) {
       const std::string header =
@@ -171,11 +202,11 @@ Files TuningSeeds() {
 
 constexpr Target kTargets[] = {
     {"mge", Accepts<RunModel>, MutateMge, [] { return SmallFiles("test/formats/mge", ".mge"); }},
-    {"onnx", Accepts<RunModel>, MutateOnnx,
-     [] { return SmallFiles("test/formats/onnx", ".onnx"); }},
+    {"onnx", Accepts<RunModel>, MutateOnnx, [] { return SmallFiles("test/formats/onnx", ".onnx"); },
+     CrossOnnx},
     {"packed", Accepts<RunPacked>, MutateEnds,
      [] { return SmallFiles("test/c_api/packed", ".lite"); }},
-    {"npy", Accepts<RunNpy>, MutateDecimal, NpySeeds},
+    {"npy", Accepts<RunNpy>, MutateArray, NpySeeds},
     {"tuning", Accepts<RunTuning>, MutateDecimal, TuningSeeds},
 };
 

@@ -1,9 +1,11 @@
-#include "cli/npy.h"
+#include "cli/arrays/npy.h"
 
 #include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <functional>
+#include <numeric>
 
 #include "cli/files.h"
 #include "cli/text.h"
@@ -40,6 +42,7 @@ std::string_view Take(std::string_view& bytes, size_t count) {
 // The header is a Python dict literal. No value that is accepted holds a space, a quote or the L
 // of a Python 2 integer, so dropping those leaves one spelling.
 std::string TakeHeader(std::string_view& bytes) {
+  if (!IsNpy(bytes)) Fail("this is not a .npy file");
   Take(bytes, kMagic.size());
   const int version = static_cast<uint8_t>(Take(bytes, 2)[0]);
   if (version < 1 || version > 3) Fail("unknown .npy version {}", version);
@@ -64,6 +67,7 @@ DLDataType ParseType(std::string_view descr) {
   for (const NpyType& type : kTypes) {
     if (descr.find_first_not_of("<>|=") == 1 && descr.substr(1) == type.name) return type.dtype;
   }
+  if (descr.starts_with('[')) Fail("the array has named fields; expected plain numbers");
   Fail("the array's type is {}; expected booleans, integers or real numbers", Quoted(descr));
 }
 
@@ -107,44 +111,31 @@ Tensor DecodeNpy(std::string_view bytes) {
   const std::string header = TakeHeader(bytes);
   const std::string_view descr = Field(header, "descr:", ",}");
   const DLDataType dtype = ParseType(descr);
-  Shape shape = ParseShape(Field(header, "shape:(", ")"));
+  const Shape shape = ParseShape(Field(header, "shape:(", ")"));
   const std::string_view fortran_order = Field(header, "fortran_order:", ",}");
   if (fortran_order != "True" && fortran_order != "False") {
     Fail("the .npy header is damaged: bad fortran_order");
   }
 
-  const int64_t element_size = dtype.bits / 8;
-  int64_t byte_count = element_size;
-  Shape column_major_strides;
-  for (const int64_t extent : shape) {
-    column_major_strides.push_back(byte_count / element_size);
-    if (__builtin_mul_overflow(byte_count, extent, &byte_count)) {
-      Fail("the .npy header is damaged: shape {} is too large", ShapeText(shape));
-    }
-  }
-
-  // A copy, because the header may leave the data unaligned.
-  const std::string_view stored = Take(bytes, byte_count);
-  std::vector<char> data(stored.begin(), stored.end());
+  const size_t element_size = dtype.bits / 8;
+  Tensor stored = Tensor::FromBytes(dtype, shape, Take(bytes, ByteCount(dtype, shape)));
   if (descr.starts_with('>')) {
-    for (auto at = data.begin(); at != data.end(); at += element_size) {
+    char* const end = stored.data() + stored.bytes().size();
+    for (char* at = stored.data(); at != end; at += element_size)
       std::reverse(at, at + element_size);
-    }
   }
-  return Tensor::CopyOf(
-      {.data = data.data(),
-       .device = kHost,
-       .ndim = static_cast<int32_t>(shape.size()),
-       .dtype = dtype,
-       .shape = shape.data(),
-       .strides = fortran_order == "True" ? column_major_strides.data() : nullptr});
+  if (fortran_order == "False" || stored.size() == 0) return stored;
+
+  Shape strides(shape.size());
+  std::exclusive_scan(shape.begin(), shape.end(), strides.begin(), int64_t{1}, std::multiplies());
+  DLTensor column_major = stored.view();
+  column_major.strides = strides.data();
+  return Tensor::CopyOf(column_major);
 }
 
 void WriteNpy(const std::string& path, const Tensor& tensor) {
   if (tensor.dtype().code != kDLBfloat) return WriteAsIs(path, tensor);
-  Tensor widened({kDLFloat, 32, 1}, tensor.shape());
-  widened.Assign(tensor.Values());
-  WriteAsIs(path, widened);
+  WriteAsIs(path, tensor.Cast({kDLFloat, 32, 1}));
 }
 
 }  // namespace relite::cli
