@@ -4,6 +4,7 @@
 #include <span>
 
 #include "c_api/relite/relite.h"
+#include "dnn/core/cancellation.h"
 #include "dnn/core/error.h"
 
 namespace relite {
@@ -13,6 +14,8 @@ relite_status StatusOfCurrentException() noexcept;
 
 template <typename Body>
 relite_status Guard(const Body& body) noexcept {
+  // A call from a callback is no part of the run or the load that made it.
+  const Cancellation::Scope apart(nullptr);
   try {
     body();
     return RELITE_OK;

@@ -1,8 +1,7 @@
-#include <nlohmann/json.hpp>
-
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/handles.h"
 #include "dnn/core/float_mode.h"
+#include "dnn/core/json_tree.h"
 
 using namespace relite;
 
@@ -10,35 +9,38 @@ namespace {
 
 using Json = nlohmann::json;
 
-Json DescribePorts(const std::vector<Port>& ports) {
-  Json list = Json::array();
+void DescribePorts(const std::vector<Port>& ports, Json& list) {
+  list = Json::array();
   for (const Port& port : ports) {
-    Json shape = port.declared.ranked ? Json::array() : Json();
+    Json& entry = list.emplace_back(Json::object());
+    entry["name"] = port.name;
+    entry["dtype"] = ToString(port.declared.dtype);
+    Json& shape = entry["shape"] = port.declared.ranked ? Json::array() : Json();
     for (const int64_t extent : port.declared.shape)
       shape.push_back(extent == kUnknown ? Json() : Json(extent));
-    list.push_back(
-        {{"name", port.name}, {"dtype", ToString(port.declared.dtype)}, {"shape", shape}});
   }
-  return list;
 }
 
 std::string Describe(ModelFile file) {
   if (file.unsupported.empty()) DeclareOutputShapes(file.graph);
-  Json unsupported = Json::array();
+  JsonTree tree;
+  Json& all = tree.root;
+  all["format"] = file.format;
+  all["producer"] = file.producer;
+  all["weight_bytes"] = WeightBytes(file.graph);
+  DescribePorts(file.graph.inputs, all["inputs"]);
+  DescribePorts(file.graph.outputs, all["outputs"]);
+  Json& operators = all["operators"] = Json::object();
+  for (const auto& [name, count] : file.operators) operators[name] = count;
+  Json& unsupported = all["unsupported"] = Json::array();
   for (const UnsupportedOp& op : file.unsupported) {
-    unsupported.push_back({{"name", op.name},
-                           {"count", op.count},
-                           {"reason", op.reason},
-                           {"domain", op.domain},
-                           {"version", op.version}});
+    Json& entry = unsupported.emplace_back(Json::object());
+    entry["name"] = op.name;
+    entry["count"] = op.count;
+    entry["reason"] = op.reason;
+    entry["domain"] = op.domain;
+    entry["version"] = op.version;
   }
-  const Json all = {{"format", file.format},
-                    {"producer", file.producer},
-                    {"inputs", DescribePorts(file.graph.inputs)},
-                    {"outputs", DescribePorts(file.graph.outputs)},
-                    {"operators", file.operators},
-                    {"unsupported", unsupported},
-                    {"weight_bytes", WeightBytes(file.graph)}};
   // Names from a file need not be UTF-8.
   return all.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }

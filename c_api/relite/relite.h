@@ -424,12 +424,13 @@ RELITE_API relite_status relite_context_output(relite_context* context, size_t i
 RELITE_API relite_status relite_context_take_output(relite_context* context, size_t index,
                                                     DLManagedTensorVersioned** tensor);
 
-/* Makes the run in progress, if there is one, return RELITE_CANCELLED before its next step. Safe
- * from any thread and from a signal handler. */
+/* Makes the run or the planning in progress, if there is one, return RELITE_CANCELLED, even from
+ * within a step. Safe from any thread and from a signal handler. */
 RELITE_API void relite_context_cancel(relite_context* context);
 
-/* A run calls `should_cancel` on its own thread, between steps and at most ten times a second, and
- * is cancelled if that returns nonzero. A shorter run never calls it. NULL removes it. */
+/* A run, or planning, calls `should_cancel` on its own thread at most ten times a second, and is
+ * cancelled if that returns nonzero. A shorter one never calls it. The callback may use other
+ * contexts. NULL removes it. */
 typedef int32_t (*relite_cancel_fn)(void* user);
 RELITE_API relite_status relite_context_set_cancel_callback(relite_context* context,
                                                             relite_cancel_fn should_cancel,

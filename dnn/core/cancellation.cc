@@ -6,6 +6,8 @@
 #include "dnn/core/checkpoint.h"
 #include "dnn/core/error.h"
 #include "dnn/core/float_mode.h"
+#include "dnn/core/fork_guard.h"
+#include "dnn/core/work.h"
 
 namespace relite {
 namespace {
@@ -20,18 +22,56 @@ std::chrono::nanoseconds CoarseNow() {
   return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 
-thread_local Cancellation* current = nullptr;
+// A fraction of a millisecond.
+constexpr int64_t kOperationsPerCheckpoint = 1 << 16;
+
+thread_local struct {
+  Cancellation::Watch watch;
+  int64_t unchecked_operations = 0;
+} here;
 
 }  // namespace
 
-Cancellation::Scope::Scope(Cancellation* cancellation)
-    : outer_(std::exchange(current, cancellation)) {}
+Cancellation::Scope::Scope(Cancellation* cancellation, Role role)
+    : outer_(std::exchange(here.watch, {cancellation, role})) {}
 
-Cancellation::Scope::~Scope() { current = outer_; }
+Cancellation::Scope::~Scope() { here.watch = outer_; }
+
+Cancellation* Cancellation::Current() {
+  return here.watch.role == Role::kRun ? here.watch.cancellation : nullptr;
+}
 
 void Checkpoint() {
-  if (current != nullptr) current->Check();
+  if (Cancellation* cancellation = Cancellation::Current()) cancellation->Check();
 }
+
+bool IsTaskCancelled() {
+  using enum Cancellation::Role;
+  const Cancellation::Watch watch = here.watch;
+  if (watch.cancellation == nullptr) return false;
+  if (watch.role == kTaskOnWorker) return watch.cancellation->requested();
+  if (watch.role == kTaskOnRunsThread) return watch.cancellation->Poll();
+  watch.cancellation->Check();  // A loop on one thread has no check after its last task.
+  return false;
+}
+
+void Spend(int64_t operations) {
+  if (int64_t* allowance = here.watch.allowance) {
+    if (operations > *allowance) Fail(ErrorCode::kCancelled, "too much work");
+    *allowance -= operations;
+  }
+  if (operations < kOperationsPerCheckpoint - here.unchecked_operations) {
+    here.unchecked_operations += operations;
+    return;
+  }
+  here.unchecked_operations = 0;
+  Checkpoint();
+}
+
+WorkLimit::WorkLimit(int64_t& allowance)
+    : outer_(std::exchange(here.watch.allowance, &allowance)) {}
+
+WorkLimit::~WorkLimit() { here.watch.allowance = outer_; }
 
 void Cancellation::Reset() {
   requested_.store(false, std::memory_order_relaxed);
@@ -41,11 +81,12 @@ void Cancellation::Reset() {
 }
 
 void Cancellation::AskIfDue() {
-  if (CoarseNow() < due_) return;
+  // A second call could overwrite the reason that the first has left with its caller.
+  if (requested() || CoarseNow() < due_) return;
   const FloatMode mode(callers_float_mode_);
   const Scope none(nullptr);  // The callback may call Relite.
-
-  if (callback_()) Request();
+  const int depth = ForkDepth();
+  if (callback_() || ForkDepth() != depth) Request();
   due_ = CoarseNow() + kPeriod;
 }
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 
 namespace relite {
@@ -11,7 +12,8 @@ class Cancellation {
  public:
   // Safe from any thread and from a signal handler.
   void Request() { requested_.store(true, std::memory_order_relaxed); }
-  // Asked now and then, on the thread of the run, whether to cancel. It may be empty.
+  // Asked now and then, on the thread of the run, whether to cancel. It may be empty, and must not
+  // throw. If it forks, the child's run is cancelled, since its workers are gone.
   void SetCallback(std::function<bool()> callback) { callback_ = std::move(callback); }
 
   // At the start of a run. Forgets earlier requests.
@@ -28,18 +30,30 @@ class Cancellation {
     if (Poll()) FailCancelled();
   }
 
-  // Makes a cancellation, or none, the one that this thread's checkpoints ask.
+  // What a thread does for the run. A task of the thread pool must not throw.
+  enum class Role { kRun, kTaskOnRunsThread, kTaskOnWorker };
+
+  // What this thread's checkpoints ask.
+  struct Watch {
+    Cancellation* cancellation = nullptr;
+    Role role = Role::kRun;
+    int64_t* allowance = nullptr;  // Of a WorkLimit.
+  };
+
+  // Makes a cancellation, or none, the one that this thread's checkpoints ask. No WorkLimit holds
+  // inside.
   class Scope {
    public:
-    explicit Scope(Cancellation* cancellation);
+    explicit Scope(Cancellation* cancellation, Role role = Role::kRun);
     Scope(const Scope&) = delete;
     ~Scope();
 
-    Cancellation* outer() const { return outer_; }
-
    private:
-    Cancellation* outer_;
+    Watch outer_;
   };
+
+  // Null outside a run, and within a task.
+  static Cancellation* Current();
 
  private:
   void AskIfDue();

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "dnn/core/cancellation.h"
 #include "dnn/core/fork_guard.h"
 #include "dnn/core/memory_limit.h"
 #include "dnn/core/prefault.h"
@@ -10,22 +11,49 @@
 namespace relite {
 namespace {
 
+// For `slab_used_`, once forms replace each other. Every slab would end as a few packs among holes,
+// which huge pages fill again.
+constexpr int64_t kNoMoreSlabs = -1;
+
 // The deleter of a pack that is cut from a slab.
 struct SlabShare {
-  void operator()(std::byte*) const {}
+  void operator()(std::byte* start) const { DiscardPages(start, bytes); }
   Buffer slab;
+  int64_t bytes;
   MemoryClaim claim;
 };
+
+// The deleter of a pack on the host. A weak pointer keeps a deleter alive, but not what this holds.
+struct HostPack {
+  void operator()(std::byte*) { memory = nullptr; }
+  Buffer memory;
+};
+
+// The deleter of the null pointer that an entry holds once its source has been asked for in another
+// form. The pack then lasts only as long as a kernel has it.
+struct Superseded {
+  void operator()(std::byte*) const {}
+  std::weak_ptr<std::byte> pack;
+};
+
+// Null if it is gone.
+Buffer PackOf(const Buffer& held) {
+  return held ? held : std::get_deleter<Superseded>(held)->pack.lock();
+}
+
+void Supersede(Buffer& held) {
+  if (std::get_deleter<HostPack>(held)) held = Buffer(nullptr, Superseded{held});
+}
 
 }  // namespace
 
 Buffer PackCache::Get(const Tensor& source, std::string_view format, int64_t bytes,
                       const std::function<void(std::byte*)>& fill, int variant) {
   const auto make = [&] {
-    Buffer pack = Allocate(bytes);
+    const Buffer pack = Allocate(bytes);
     if (bytes >= kHugePage || std::get_deleter<SlabShare>(pack)) Prefault(pack.get(), bytes);
     fill(pack.get());
-    return pack;
+    return Buffer(pack.get(), HostPack{pack});
   };
   return Keep(source, format, bytes, std::cref(make), variant);
 }
@@ -35,6 +63,7 @@ Buffer PackCache::Keep(const Tensor& source, std::string_view format, int64_t by
   if (Buffer found = Find(source, format, variant)) return found;
   const ForkSafeLock making(making_[reinterpret_cast<uintptr_t>(source.data()) % making_.size()]);
   if (Buffer found = Find(source, format, variant)) return found;
+  const Cancellation::Scope none(nullptr);  // Its callback could come back for the same lock.
   Preload(source);
   Buffer pack = make();
   Evict(source);
@@ -49,16 +78,29 @@ Buffer PackCache::Keep(const Tensor& source, std::string_view format, int64_t by
 
 Buffer PackCache::Find(const Tensor& source, std::string_view format, int variant) {
   const ForkSafeLock lock(mutex_);
+  Buffer found;
   // Entries with one key follow each other.
-  for (auto at = entries_.find(source.data()); at != entries_.end() && at->first == source.data();
-       ++at) {
+  for (auto at = entries_.find(source.data());
+       at != entries_.end() && at->first == source.data();) {
     Entry& entry = at->second;
-    if (entry.variant != variant || entry.format != format || entry.source.type() != source.type())
-      continue;
-    entry.last_use = ++clock_;
-    return entry.pack;
+    if (entry.variant == variant && entry.source.type() == source.type()) {
+      if (entry.format != format) {
+        Supersede(entry.pack);
+      } else if (Buffer pack = PackOf(entry.pack)) {
+        entry.last_use = ++clock_;
+        found = entry.pack = std::move(pack);
+      }
+    }
+    if (entry.pack || PackOf(entry.pack)) {
+      ++at;
+    } else {
+      bytes_ -= entry.bytes;
+      at = entries_.erase(at);
+      slab_ = nullptr;
+      slab_used_ = kNoMoreSlabs;
+    }
   }
-  return nullptr;
+  return found;
 }
 
 int64_t PackCache::bytes() const {
@@ -72,7 +114,8 @@ Buffer PackCache::Allocate(int64_t bytes) {
   constexpr int64_t kSlab = 32 << 20;
   constexpr int64_t kFewWeights = 512 << 10;
   const ForkSafeLock lock(mutex_);
-  if (bytes >= kSlab / 2 || bytes_ + bytes < kFewWeights) return AllocateHost(bytes);
+  if (bytes >= kSlab / 2 || bytes_ + bytes < kFewWeights || slab_used_ == kNoMoreSlabs)
+    return AllocateHost(bytes);
   MemoryClaim claim(bytes);
   if (!slab_ || slab_used_ + bytes > kSlab) {
     slab_ = AllocateUncounted(kSlab);
@@ -80,20 +123,20 @@ Buffer PackCache::Allocate(int64_t bytes) {
   }
   std::byte* start = slab_.get() + slab_used_;
   slab_used_ += RoundUp(bytes, kAlignment);
-  return {start, SlabShare{slab_, std::move(claim)}};
+  return {start, SlabShare{slab_, bytes, std::move(claim)}};
 }
 
 void PackCache::DropUnused() {
   std::vector<decltype(entries_)::iterator> unused;
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-    if (entry->second.pack.use_count() == 1) unused.push_back(entry);
+    const Buffer& held = entry->second.pack;
+    if (held ? held.use_count() == 1 : !PackOf(held)) unused.push_back(entry);
   }
-  std::ranges::sort(unused, {}, [](auto entry) { return entry->second.last_use; });
+  std::ranges::sort(unused, {},
+                    [](auto entry) { return entry->second.pack ? entry->second.last_use : 0; });
   for (const auto at : unused) {
     if (bytes_ <= budget_) break;
-    const Entry& entry = at->second;
-    if (std::get_deleter<SlabShare>(entry.pack)) DiscardPages(entry.pack.get(), entry.bytes);
-    bytes_ -= entry.bytes;
+    bytes_ -= at->second.bytes;
     entries_.erase(at);
   }
   // When what is in use exceeds the budget, sweeping at every insertion would be quadratic.

@@ -118,6 +118,8 @@ class ThreadPool::Crew {
       State invited = State::kInvited;
       if (state.compare_exchange_strong(invited, State::kIdle)) continue;
       while (!SpinUntil([&] { return state.load(std::memory_order_acquire) == State::kIdle; })) {
+        // A worker's long task learns of the callback's answer only from here.
+        if (IsCancelled(cancellation, 0) && is_inherited()) return;
       }
     }
   }
@@ -171,6 +173,7 @@ class ThreadPool::Crew {
       State seen = State::kInvited;
       if (seat->state.compare_exchange_strong(seen, State::kWorking)) {
         const FloatMode mode(job_.float_mode);
+        const Cancellation::Scope scope(job_.cancellation, Cancellation::Role::kTaskOnWorker);
         Work(index);
         seat->state.store(State::kIdle, std::memory_order_release);
       } else if (seen == State::kQuit) {
@@ -227,8 +230,8 @@ void ThreadPool::Start(int threads) {
 
 void ThreadPool::Run(int64_t count, int threads, TaskRef body) {
   threads = static_cast<int>(std::min<int64_t>(threads, count));
-  const Cancellation::Scope none(nullptr);  // Tasks must not throw.
-  Cancellation* cancellation = none.outer();
+  Cancellation* cancellation = Cancellation::Current();
+  const Cancellation::Scope scope(cancellation, Cancellation::Role::kTaskOnRunsThread);
   if (Crew* crew = threads > 1 ? Acquire() : nullptr) {
     crew->Run(count, crew->Grow(threads, on_start_), body, cancellation);
     crew->Unlock();

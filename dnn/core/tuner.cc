@@ -1,7 +1,8 @@
 #include "dnn/core/tuner.h"
 
-#include <cmath>
+#include <atomic>
 #include <limits>
+#include <thread>
 
 #include "dnn/core/fork_guard.h"
 #include "dnn/core/log.h"
@@ -27,6 +28,44 @@ std::string ProblemKey(const Problem& problem, std::span<const Algorithm* const>
   return StrCat(key, " to ", problem.outputs, " among ", Join(names));
 }
 
+// Lets one thread of the process measure at a time, so that none disturbs another's timings. It is
+// no mutex: a cancellation ends the wait, and its callback may fork or tune another model.
+class MeasuringTurn {
+ public:
+  MeasuringTurn() {
+    const int here = 1 + ForkDepth();
+    while (nesting_ == 0 && taken_.exchange(here) == here) {
+      Checkpoint();
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    ++nesting_;
+  }
+  MeasuringTurn(const MeasuringTurn&) = delete;
+  ~MeasuringTurn() {
+    if (--nesting_ == 0) taken_ = 0;
+  }
+
+ private:
+  // 0 when free, and otherwise 1 + the ForkDepth() of the process that took it.
+  static inline std::atomic<int> taken_ = 0;
+  static inline thread_local int nesting_ = 0;
+};
+
+// Null if none could be timed.
+const Algorithm* Fastest(const Problem& problem, std::span<const Algorithm* const> rivals,
+                         const std::string& key) {
+  const Algorithm* best = nullptr;
+  double best_seconds = std::numeric_limits<double>::infinity();
+  for (const Algorithm* rival : rivals) {
+    const double seconds = MeasureSeconds(*rival, problem);
+    Log(LogLevel::kDebug, StrCat(rival->name, " takes ", seconds * 1e6, " us for ", key));
+    if (seconds >= best_seconds) continue;
+    best = rival;
+    best_seconds = seconds;
+  }
+  return best;
+}
+
 }  // namespace
 
 Tuner::Tuner(bool measure, std::string path) : measure_(measure), path_(std::move(path)) {
@@ -41,26 +80,24 @@ const Algorithm& Tuner::Choose(const Problem& problem,
   if (rivals.size() < 2) return *candidates.front();
 
   const std::string key = ProblemKey(problem, rivals);
-  // Held while measuring, so that two contexts do not disturb each other's timings.
+  const std::string device = DeviceKey(problem.handle);
+  const auto recall = [&]() -> const Algorithm* {
+    const ForkSafeLock lock(mutex_);
+    const auto known = choices_.find(device);
+    if (known == choices_.end() || !known->second.contains(key)) return nullptr;
+    const auto chosen = std::ranges::find(rivals, known->second.at(key), &Algorithm::name);
+    return chosen != rivals.end() ? *chosen : nullptr;
+  };
+  if (const Algorithm* chosen = recall()) return *chosen;
+  if (!measure_) return *rivals.front();
+
+  const MeasuringTurn turn;
+  if (const Algorithm* chosen = recall()) return *chosen;
+  const Algorithm* best = Fastest(problem, rivals, key);
+  if (best == nullptr) return *rivals.front();
   const ForkSafeLock lock(mutex_);
-  auto& known = choices_[DeviceKey(problem.handle)];
-  if (const auto found = known.find(key); found != known.end()) {
-    const auto chosen = std::ranges::find(rivals, found->second, &Algorithm::name);
-    if (chosen != rivals.end()) return **chosen;
-  }
-  const Algorithm* best = rivals.front();
-  double best_seconds = std::numeric_limits<double>::infinity();
-  for (size_t i = 0; measure_ && i < rivals.size(); ++i) {
-    const double seconds = MeasureSeconds(*rivals[i], problem);
-    Log(LogLevel::kDebug, StrCat(rivals[i]->name, " takes ", seconds * 1e6, " us for ", key));
-    if (seconds >= best_seconds) continue;
-    best = rivals[i];
-    best_seconds = seconds;
-  }
-  if (std::isfinite(best_seconds)) {
-    known[key] = best->name;
-    has_news_ = true;
-  }
+  choices_[device].insert_or_assign(key, best->name);
+  has_news_ = true;
   return *best;
 }
 
@@ -77,12 +114,13 @@ TunedChoices Tuner::Choices() {
 
 void Tuner::Save() {
   const ForkSafeLock lock(mutex_);
-  if (!std::exchange(has_news_, false) || path_.empty()) return;
+  if (!has_news_ || path_.empty()) return;
   try {
     UpdateTuningFile(path_, choices_);
   } catch (const Error& error) {
     Log(LogLevel::kWarning, StrCat("the tuning cache was not saved: ", error.what()));
   }
+  has_news_ = false;
 }
 
 }  // namespace relite

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <filesystem>
 #include <fstream>
-#include <nlohmann/json.hpp>
 
+#include "dnn/core/json_tree.h"
 #include "dnn/core/log.h"
 #include "dnn/core/tuner.h"
 
@@ -16,13 +16,20 @@ namespace fs = std::filesystem;
 
 constexpr char kRootKey[] = "relite_tuning_cache";
 
+// Opening takes memory, and a lack of it says nothing about the file.
+std::ifstream Open(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file.is_open() && errno == ENOMEM) throw std::bad_alloc();
+  return file;
+}
+
 // True for what a damaged cache can look like: it names itself near its start, or was cut before
 // that. A mistyped path must not cost the user another file.
 bool MayReplace(const fs::path& path) {
   std::error_code error;
   if (!fs::exists(path, error)) return true;
   if (!fs::is_regular_file(path, error)) return false;
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file = Open(path);
   std::string start(64, '\0');
   start.resize(file.read(start.data(), std::ssize(start)).gcount());
   return file.is_open() && (start.find(kRootKey) != std::string::npos ||
@@ -38,9 +45,11 @@ void WriteAtomically(const fs::path& path, std::string_view text) {
   done = file != nullptr && std::fclose(file) == 0 && done &&
          std::rename(temporary.c_str(), path.c_str()) == 0;
   if (done) return;
-  const std::string cause = std::generic_category().message(errno);
+  const int cause = errno;
   if (file != nullptr) unlink(temporary.c_str());
-  Fail(ErrorCode::kIo, "cannot write ", Quoted(path.string()), ": ", cause);
+  if (cause == ENOMEM) throw std::bad_alloc();
+  Fail(ErrorCode::kIo, "cannot write ", Quoted(path.string()), ": ",
+       std::generic_category().message(cause));
 }
 
 }  // namespace
@@ -49,17 +58,26 @@ TunedChoices ReadTuningFile(const std::string& path) {
   std::error_code error;
   if (!fs::is_regular_file(path, error)) return {};
   try {
-    return nlohmann::json::parse(std::ifstream(path)).at(kRootKey).get<TunedChoices>();
-  } catch (const nlohmann::json::exception&) {
-    Log(LogLevel::kWarning,
-        StrCat("ignoring ", Quoted(path), ", which is not a readable tuning cache"));
-    return {};
+    JsonTree tree;
+    std::ifstream file = Open(path);
+    file >> tree.root;
+    if ((file >> std::ws).eof()) return tree.root.at(kRootKey).get<TunedChoices>();
+  } catch (const nlohmann::json::exception& fault) {
+    Log(LogLevel::kDebug, Quoted(fault.what()));
   }
+  Log(LogLevel::kWarning,
+      StrCat("ignoring ", Quoted(path), ", which is not a readable tuning cache"));
+  return {};
 }
 
 std::string TuningFileText(const TunedChoices& choices) {
-  const nlohmann::json root = {{kRootKey, choices}};
-  return root.dump(1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+  JsonTree tree;
+  nlohmann::json& devices = tree.root[kRootKey] = nlohmann::json::object();
+  for (const auto& [device, problems] : choices) {
+    devices[device] = nlohmann::json::object();
+    for (const auto& [problem, algorithm] : problems) devices[device][problem] = algorithm;
+  }
+  return tree.root.dump(1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 void UpdateTuningFile(const std::string& path, const TunedChoices& choices) {
@@ -71,6 +89,7 @@ void UpdateTuningFile(const std::string& path, const TunedChoices& choices) {
   // A link keeps pointing at the cache, instead of being replaced by it.
   std::error_code error;
   const fs::path target = fs::weakly_canonical(path, error);
+  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
   WriteAtomically(error ? fs::path(path) : target, TuningFileText(merged));
 }
 

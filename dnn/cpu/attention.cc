@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "dnn/core/work.h"
 #include "dnn/cpu/attention_kernel.h"
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/panels.h"
@@ -165,6 +166,7 @@ class FusedAttention : Geometry {
 
     const int64_t blocks = CeilDiv(queries, kBlockRows);
     for (int64_t block = blocks * part / parts_; block < blocks * (part + 1) / parts_; ++block) {
+      if (IsTaskCancelled()) return;
       const int64_t first = block * kBlockRows;
       const int64_t rows = std::min(kBlockRows, queries - first);
       const float* query = head.query + first * RowStride(kQuery);

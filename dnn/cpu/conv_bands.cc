@@ -1,6 +1,7 @@
 // A ConvChain a few lines at a time, so that what passes between its links stays in the L2 cache.
 // It runs the links' own kernels, and gives the same bits as they do one after the other.
 #include "dnn/core/selector.h"
+#include "dnn/core/work.h"
 #include "dnn/cpu/caches.h"
 #include "dnn/cpu/conv_gemm.h"
 #include "dnn/cpu/conv_sweep.h"
@@ -110,6 +111,7 @@ class Bands {
     const int64_t bands = CeilDiv(count, scratch_.band_lines);
     int64_t made = 0;  // The head's lines before this one are in the ring, or not needed.
     for (int64_t band = 0; band < bands; ++band) {
+      if (IsTaskCancelled()) return;
       const int64_t first = first_line + count * band / bands;
       const int64_t end = first_line + count * (band + 1) / bands;
       if (head_) {

@@ -1,3 +1,4 @@
+#include "dnn/core/work.h"
 #include "dnn/cpu/conv_common.h"
 #include "dnn/cpu/depthwise_kernel.h"
 #include "dnn/cpu/gemm_kernel.h"
@@ -8,9 +9,9 @@ namespace {
 
 const char* Decline(const Problem& problem) {
   if (const char* reason = DeclineConv(problem)) return reason;
-  return ConvGeometry(problem).is_depthwise()
-             ? nullptr
-             : "takes only one input and one output channel per group";
+  const ConvGeometry g(problem);
+  if (!g.is_depthwise()) return "takes only one input and one output channel per group";
+  return DeclineEndlessLine(static_cast<double>(g.x.output) * g.taps() * CeilDiv(g.groups, 16));
 }
 
 int64_t PackedFloats(const ConvGeometry& g) {

@@ -1,5 +1,6 @@
 // A convolution as one product for each tap, over only the outputs whose tap lies inside the input.
 // It pays where much of each window is padding, as with wide dilations.
+#include "dnn/core/work.h"
 #include "dnn/cpu/conv_gemm.h"
 
 namespace relite::cpu {
@@ -46,6 +47,7 @@ class TapByTap {
           for (int64_t item = first; item < last; ++item) {
             const int64_t group = item / lines / panels_.count();
             for (const Run& run : runs_) {
+              if (IsTaskCancelled()) return;
               Compute(args, packed + group * panels_.packed_floats(), group,
                       panels_[item / lines % panels_.count()], item % lines, run);
             }

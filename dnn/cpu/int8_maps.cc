@@ -1,6 +1,7 @@
 // The algorithms that make, read, combine and pool 8-bit codes.
 #include <cmath>
 
+#include "dnn/core/work.h"
 #include "dnn/cpu/image.h"
 #include "dnn/cpu/int8_map_kernel.h"
 #include "dnn/cpu/loop_nest.h"
@@ -244,6 +245,7 @@ Kernel PreparePool(const Problem& problem) {
     run = kernels.image_mean;
   }
   const ImageGeometry g(problem, pool.Axes(x.shape));
+  constexpr int64_t kMostUncheckedTaps = 256;
   const int64_t taps = std::min(g.y.size, g.y.input) * std::min(g.x.size, g.x.input);
   return [g, run, codes = x.dtype, is_mean = mean != nullptr, rows = TapsAlong(pool, g.y),
           columns = TapsAlong(pool, g.x),
@@ -264,6 +266,7 @@ Kernel PreparePool(const Problem& problem) {
             uint8_t* out = args.output<uint8_t>() + line * g.x.output * g.out_stride;
             window.height = row.count;
             for (const Taps& column : columns) {
+              if (row.count * column.count > kMostUncheckedTaps && IsTaskCancelled()) return;
               window.first = start + column.first * g.in_stride;
               window.width = column.count;
               window.divisor = row.divisor * column.divisor;

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "dnn/core/handle.h"
+#include "dnn/core/work.h"
 
 namespace relite::cpu {
 
@@ -18,8 +19,12 @@ inline constexpr int64_t kMostLockstepParts = 16;
 // has begun, the others stand in for it.
 template <typename Body>
 void RunInLockstep(const Handle& handle, int64_t rounds, int64_t parts, const Body& body) {
+  const auto is_cancelled = [](int64_t round) {
+    constexpr int64_t kRoundsPerCheck = 8;  // A round can be as short as a few checks.
+    return round % kRoundsPerCheck == kRoundsPerCheck - 1 && IsTaskCancelled();
+  };
   if (parts == 1) {
-    for (int64_t round = 0; round < rounds; ++round) body(round, 0);
+    for (int64_t round = 0; round < rounds && !is_cancelled(round); ++round) body(round, 0);
     return;
   }
   // In rounds. Processors fetch lines in pairs, and polling must not take `begun` from its owner.
@@ -33,7 +38,7 @@ void RunInLockstep(const Handle& handle, int64_t rounds, int64_t parts, const Bo
   handle.ParallelFor(parts, [&](int64_t own, int) {
     constexpr int kSpinsPerYield = 1024;  // The awaited thread may be queued on this very CPU.
     all[own].has_owner = true;
-    for (int64_t round = 0; round < rounds; ++round) {
+    for (int64_t round = 0; round < rounds && !is_cancelled(round); ++round) {
       for (int64_t i = 0; i < parts; ++i) {
         const int64_t part = (own + i) % parts;
         Progress& progress = all[part];
@@ -44,6 +49,7 @@ void RunInLockstep(const Handle& handle, int64_t rounds, int64_t parts, const Bo
             body(round, part);
             progress.finished.store(round + 1, std::memory_order_release);
           } else if (spins == kSpinsPerYield) {
+            if (IsTaskCancelled()) return;  // The awaited part may have stopped.
             std::this_thread::yield();
             spins = 0;
           } else {

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "dnn/core/work.h"
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/pool_kernel.h"
 #include "dnn/cpu/reduction.h"
@@ -108,7 +109,8 @@ const Register<Pool, AdaptivePool> kSeparable({
     .name = "separable",
     .decline = [](const Problem& problem) -> const char* {
       if (const char* reason = DeclineUnlessFloat32(problem)) return reason;
-      return problem.inputs[0].rank() > 5 ? "takes at most three spatial axes" : nullptr;
+      if (problem.inputs[0].rank() > 5) return "takes at most three spatial axes";
+      return DeclineEndlessLine(SeparableCost(problem) * CeilDiv(problem.inputs[0].shape[1], 16));
     },
     .input_layout = InputLayout,
     .output_layout = Layout::kChannelsLast,
@@ -124,8 +126,10 @@ const Register<Pool, AdaptivePool> kWindowed({
     .name = "windowed",
     .decline =
         [](const Problem& problem) {
-          const char* reason = DeclineUnlessFloat32(problem);
-          return reason != nullptr ? reason : DeclineUnlessImage(problem);
+          if (const char* reason = DeclineUnlessFloat32(problem)) return reason;
+          if (const char* reason = DeclineUnlessImage(problem)) return reason;
+          return DeclineEndlessLine(WindowedCost(problem) *
+                                    CeilDiv(problem.inputs[0].shape[1], 16));
         },
     .input_layout = InputLayout,
     .output_layout = Layout::kChannelsLast,

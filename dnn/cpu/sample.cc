@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "dnn/core/work.h"
 #include "dnn/cpu/conv_common.h"
 #include "dnn/cpu/detection_kernel.h"
 #include "dnn/cpu/gemm.h"
@@ -359,6 +360,8 @@ class Correlator {
 
  private:
   static constexpr int64_t kChunk = 128;
+  static constexpr int64_t kLongestUnchecked =
+      16;  // Of a window's side, which padding lets be any.
 
   // A chunk of one output pixel's channels.
   void Correlate(const Args& args, int64_t pixel, int64_t channel) const {
@@ -372,6 +375,7 @@ class Correlator {
     std::array<const float*, kChunk> others;
     for (int64_t row = top; row < top + op_.side(); ++row) {
       for (int64_t column = left; column < left + op_.side(); ++column) {
+        if (op_.side() > kLongestUnchecked && IsTaskCancelled()) return;
         for (size_t i = 0; i < count; ++i) {
           const auto [down, right] = displacements_[channel + i];
           others[i] = second_.Pixel(b, row + down, column + right);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "dnn/core/work.h"
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/detection_kernel.h"
 
@@ -191,6 +192,7 @@ class Suppression {
     std::array<bool, kBlock> hidden;
     int64_t count = 0;
     for (int64_t start = 0; start < length_ && count < op_.limit; start += kBlock) {
+      if (IsTaskCancelled()) break;
       const int64_t size = std::min(kBlock, length_ - start);
       const int64_t before = count;
       const auto screen = [&](int64_t first, int64_t last, int) {

@@ -1,5 +1,6 @@
 // Transposed convolution over any number of axes. Each input pixel is multiplied by the whole
 // filter, and each output pixel then sums what lands on it, so no product is with an inserted zero.
+#include "dnn/core/work.h"
 #include "dnn/cpu/caches.h"
 #include "dnn/cpu/common.h"
 #include "dnn/cpu/gemm.h"
@@ -52,6 +53,7 @@ class Overlap {
       AxisTerms& table = axes_[i];
       table.starts.reserve(axis.input + 1);
       for (int64_t out = 0; out < axis.input; ++out) {
+        if (IsTaskCancelled()) return;
         // Steps through the inputs that reach `out`, from the last one back.
         const int64_t place = out + axis.pad_begin;
         for (int64_t in = std::min(place / axis.stride, axis.output - 1);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
@@ -46,6 +47,7 @@ void Run(const Call& call) {
       call.inputs.has(kMask) ? call.Read<int64_t>(kMask, shape) : std::vector<int64_t>();
   std::vector<double> y(call.outputs[0].count());
   for (int64_t row = 0; row < std::ssize(y) / width; ++row) {
+    Spend(keys * (depth + width));
     const int64_t first_key = row / queries * keys;
     const std::span<double> weights = std::span(scores).subspan(row * keys, keys);
     const double* from = query.data() + row * depth;

@@ -113,7 +113,12 @@ void RunPackTensors(const Call& call) {
 }
 
 void RunSleep(const Call& call) {
-  std::this_thread::sleep_for(std::chrono::duration<double>(call.op.Get<Sleep>().seconds));
+  using Seconds = std::chrono::duration<double>;
+  constexpr Seconds kLongestNap(0.01);
+  for (Seconds left(call.op.Get<Sleep>().seconds); left.count() > 0; left -= kLongestNap) {
+    Checkpoint();
+    std::this_thread::sleep_for(std::min(left, kLongestNap));
+  }
   PassOn(call);
 }
 

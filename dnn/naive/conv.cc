@@ -1,5 +1,6 @@
 #include "dnn/ops/conv.h"
 
+#include "dnn/core/work.h"
 #include "dnn/naive/epilogue.h"
 #include "dnn/naive/evaluate.h"
 #include "dnn/naive/taps.h"
@@ -22,6 +23,7 @@ void ForEachProduct(const std::vector<WindowAxis>& axes, int64_t groups, const D
   ForEachIndex(Spatial(y), [&](const Dims& out) {
     const std::vector<Tap> taps = TapsOf(axes, out);
     for (int64_t n = 0; n < y[0]; ++n) {
+      Spend(y[1] * (1 + filter[1] * (1 + std::ssize(taps))));
       for (int64_t oc = 0; oc < y[1]; ++oc) {
         const int64_t first_channel = oc / (y[1] / groups) * filter[1];
         for (int64_t c = 0; c < filter[1]; ++c) {

@@ -2,19 +2,20 @@
 
 #include "dnn/core/float_mode.h"
 #include "dnn/core/selector.h"
+#include "dnn/core/work.h"
 #include "dnn/naive/copy.h"
+#include "dnn/ops/view_sequence.h"
 
 namespace relite::naive {
 namespace {
 
-Tensor EvaluateView(const Op& op, Operands inputs, int output, const TensorType& type) {
-  const Tensor& x = inputs[0].value;
+Tensor EvaluateView(const Tensor& x, ViewSequence& views, const TensorType& type) {
   if (type.count() == 0) return Tensor(type);
-  // A row-major input always has a view.
-  const View view = *op.ViewOf(inputs, output, type.shape);
+  const View view = *views.Next(type.shape);  // A row-major input always has one.
   if (type.count() == x.count() && HasLayout(type.shape, view.strides, Layout::kRowMajor)) {
     return x.Reshaped(type.shape);
   }
+  Spend(type.count());
   Tensor y(type);
   CopyStrided(type, x.data() + view.offset * SizeOf(type.dtype), view.strides, y.data(),
               RowMajorStrides(type.shape));
@@ -29,9 +30,10 @@ std::vector<Tensor> Evaluate(const Op& op, Operands inputs) {
 
 std::vector<Tensor> Evaluate(const Op& op, Operands inputs, const std::vector<TensorType>& types) {
   std::vector<Tensor> results;
+  ViewSequence views(op, inputs);
   for (const TensorType& type : types) {
-    const int output = static_cast<int>(results.size());
-    results.push_back(op.is_view() ? EvaluateView(op, inputs, output, type) : Tensor(type));
+    if (!op.is_view()) Spend(type.count());
+    results.push_back(op.is_view() ? EvaluateView(inputs[0].value, views, type) : Tensor(type));
   }
   if (op.is_view() || std::ranges::none_of(results, &Tensor::count)) return results;
 
@@ -49,6 +51,17 @@ std::vector<Tensor> Evaluate(const Op& op, Operands inputs, const std::vector<Te
   Select(problem, {.required = kNaive})
       .prepare(problem)({data.data(), inputs.size(), nullptr, handle});
   return results;
+}
+
+std::optional<std::vector<Tensor>> EvaluateWithin(int64_t& allowance, const Op& op, Operands inputs,
+                                                  const std::vector<TensorType>& types) {
+  const WorkLimit limit(allowance);
+  try {
+    return Evaluate(op, inputs, types);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCancelled) throw;
+    return std::nullopt;
+  }
 }
 
 Tensor Compute(const Op& op, const std::vector<Tensor>& inputs) {

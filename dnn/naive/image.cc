@@ -1,6 +1,7 @@
 // Filters, the block DCT and colour conversion.
 #include <numbers>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 #include "dnn/ops/color.h"
 #include "dnn/ops/sampling.h"
@@ -13,6 +14,7 @@ std::vector<double> Correlated(const std::vector<double>& x, int64_t extent, int
                                const std::vector<double>& weights, Border border) {
   std::vector<double> y(x.size());
   for (int64_t i = 0; i < std::ssize(x); ++i) {
+    Spend(std::ssize(weights));
     const int64_t at = i / stride % extent;
     for (int64_t tap = 0; tap < std::ssize(weights); ++tap) {
       const int64_t from = InsideBorder(border, at + tap - std::ssize(weights) / 2, extent);
@@ -86,6 +88,7 @@ void RunBlockDct(const Call& call) {
   const Dims strides = RowMajorStrides(call.inputs[0].shape);
   std::vector<double> y;
   ForEachIndex(call.outputs[0].shape, [&](const Dims& at) {
+    Spend(block * block);
     const auto [channel, index] = kept[at[1]];
     const double* corner = &x[OffsetOf({at[0], channel, at[2] * block, at[3] * block}, strides)];
     double sum = 0;

@@ -1,4 +1,5 @@
 // Products of 8-bit codes. They are dot products of int16 rows, which compilers vectorize.
+#include "dnn/core/work.h"
 #include "dnn/naive/codes.h"
 #include "dnn/naive/taps.h"
 #include "dnn/ops/quantized.h"
@@ -45,6 +46,7 @@ std::vector<int16_t> CentredAs(const Seen& factor, const Seen& zero_point) {
   const auto* codes = static_cast<const Code*>(factor.data);
   const auto* zeros =
       zero_point.operand.present ? static_cast<const Code*>(zero_point.data) : &kZero;
+  Spend(ElementCount(shape));
   std::vector<int16_t> centred(ElementCount(shape));
   if (centred.empty()) return centred;
   int16_t* next = centred.data();
@@ -136,6 +138,7 @@ void RunMatMul(const Call& call) {
     const int16_t* a_rows = a.data() + OffsetOf(batch, a_strides) * rows * depth;
     const int16_t* b_columns = b.data() + OffsetOf(batch, b_strides) * columns * depth;
     for (int64_t row = 0; row < rows; ++row) {
+      Spend(columns * depth);
       for (int64_t column = 0; column < columns; ++column) {
         *next++ = Dot(a_rows + row * depth, b_columns + column * depth, depth);
       }
@@ -170,6 +173,7 @@ void RunConv(const Call& call) {
     const std::vector<Tap> taps = TapsOf(axes, out);
     std::ranges::fill(patch, 0);
     for (int64_t n = 0; n < y_shape[0]; ++n) {
+      Spend(std::ssize(patch) + std::ssize(filter));
       for (int64_t c = 0; c < x_shape[1]; ++c) {
         for (const Tap& tap : taps) {
           patch[c * window + tap.window] = x[(n * x_shape[1] + c) * x_pixels + tap.pixel];

@@ -1,21 +1,58 @@
-// Eigen is slow to compile, so it stays in this file, and both operators share one QR
-// decomposition.
+// Eigen is slow to compile, so it stays in this file. Its own decompositions cannot be interrupted,
+// so these are built from its reflections and rotations.
 #include "dnn/ops/linear_algebra.h"
 
 #define EIGEN_DONT_VECTORIZE  // The same sums on every machine.
-#include <eigen3/Eigen/QR>
-#include <eigen3/Eigen/SVD>
+#include <eigen3/Eigen/Householder>
+#include <eigen3/Eigen/Jacobi>
 #include <limits>
+#include <numeric>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
 namespace {
 
 using Matrix = Eigen::MatrixXd;
-using Qr = Eigen::HouseholderQR<Matrix>;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+
+// Householder's decomposition of a matrix with no more columns than rows.
+class Qr {
+ public:
+  explicit Qr(Matrix matrix) : packed_(std::move(matrix)), factors_(packed_.cols()) {
+    for (int64_t i = 0; i < packed_.cols(); ++i) {
+      double diagonal = 0;
+      packed_.col(i).tail(packed_.rows() - i).makeHouseholderInPlace(factors_[i], diagonal);
+      packed_(i, i) = diagonal;
+      Reflect(i, packed_.rightCols(packed_.cols() - i - 1));
+    }
+  }
+
+  // Only the upper triangle is R's.
+  const Matrix& r() const { return packed_; }
+
+  // The first columns of Q.
+  Matrix Q(int64_t columns) const {
+    Matrix q = Matrix::Identity(packed_.rows(), columns);
+    for (int64_t i = packed_.cols(); i-- > 0;) Reflect(i, q.rightCols(columns - i));
+    return q;
+  }
+
+ private:
+  void Reflect(int64_t index, Eigen::Ref<Matrix> columns) const {
+    const int64_t length = packed_.rows() - index;
+    Spend(length * columns.cols());
+    std::vector<double> scratch(columns.cols());
+    columns.bottomRows(length).applyHouseholderOnTheLeft(packed_.col(index).tail(length - 1),
+                                                         factors_[index], scratch.data());
+  }
+
+  Matrix packed_;  // R, and below it the vector of each reflection.
+  std::vector<double> factors_;
+};
 
 // Eigen's matrices are column-major, so `body` sees each one transposed.
 template <typename Body>
@@ -38,16 +75,16 @@ Matrix Inverse(const Matrix& matrix) {
   const int64_t size = matrix.rows();
   if (!matrix.allFinite()) return Matrix::Constant(size, size, kNan);
   const Qr qr(matrix);
-  const double rounding = 4 * std::numeric_limits<double>::epsilon() * static_cast<double>(size);
+  const double rounding = 4 * kEpsilon * static_cast<double>(size);
   for (int64_t i = 0; i < size; ++i) {
     // What is left of a column that the earlier ones span is rounding.
-    Require(std::abs(qr.matrixQR()(i, i)) > rounding * matrix.col(i).norm(),
-            "the matrix is singular");
+    Require(std::abs(qr.r()(i, i)) > rounding * matrix.col(i).norm(), "the matrix is singular");
   }
-  Matrix inverse = Matrix::Identity(size, size);
-  inverse.applyOnTheLeft(qr.householderQ());
-  inverse.transposeInPlace();
-  qr.matrixQR().triangularView<Eigen::Upper>().solveInPlace(inverse);
+  Matrix inverse = qr.Q(size).transpose();
+  for (int64_t i = 0; i < size; ++i) {
+    Spend(size * size);
+    qr.r().triangularView<Eigen::Upper>().solveInPlace(inverse.col(i));
+  }
   return inverse;
 }
 
@@ -61,24 +98,62 @@ struct Factors {
   Matrix u, values, v;
 };
 
-// Of a matrix with no more columns than rows. Its triangular factor has the same values and V.
-Factors DecomposeTall(const Matrix& matrix, bool full) {
-  const int64_t count = matrix.cols();
-  Factors factors = {Matrix::Identity(matrix.rows(), full ? matrix.rows() : count),
-                     Matrix::Constant(count, 1, kNan), Matrix::Constant(count, count, kNan)};
-  const Qr qr(matrix);
-  const Matrix triangle = qr.matrixQR().topRows(count).triangularView<Eigen::Upper>();
-  constexpr int kOptions =
-      int{Eigen::NoQRPreconditioner} | Eigen::ComputeFullU | Eigen::ComputeFullV;
-  const Eigen::JacobiSVD<Matrix, kOptions> svd(triangle);
-  if (!matrix.allFinite() || svd.info() != Eigen::Success) {
-    factors.u.fill(kNan);
-    return factors;
+// Hestenes' method: turns pairs of columns until all are orthogonal. Returns the whole rotation.
+Matrix Orthogonalize(Matrix& matrix) {
+  constexpr int kMostSweeps = 60;  // Ten are usual. Rounding could keep the last bit moving.
+  const double tolerance = kEpsilon * std::sqrt(matrix.rows());
+  // The square of a length that is rounding alone, and has no direction to correct.
+  const double negligible = std::pow(kEpsilon * kEpsilon * matrix.norm(), 2);
+  Matrix rotation = Matrix::Identity(matrix.cols(), matrix.cols());
+  bool moved = true;
+  for (int sweep = 0; sweep < kMostSweeps && std::exchange(moved, false); ++sweep) {
+    for (int64_t p = 0; p < matrix.cols(); ++p) {
+      Spend(matrix.size());
+      for (int64_t q = p + 1; q < matrix.cols(); ++q) {
+        const double first = matrix.col(p).squaredNorm(), second = matrix.col(q).squaredNorm();
+        const double shared = matrix.col(p).dot(matrix.col(q));
+        if (std::min(first, second) <= negligible ||
+            std::abs(shared) <= tolerance * std::sqrt(first * second))
+          continue;
+        Eigen::JacobiRotation<double> turn;
+        turn.makeJacobi(first, shared, second);
+        matrix.applyOnTheRight(p, q, turn);
+        rotation.applyOnTheRight(p, q, turn);
+        moved = true;
+      }
+    }
   }
-  factors.u.topLeftCorner(count, count) = svd.matrixU();
-  factors.u.applyOnTheLeft(qr.householderQ());
-  factors.values = svd.singularValues();
-  factors.v = svd.matrixV();
+  return rotation;
+}
+
+// Of a matrix with no more columns than rows.
+Factors DecomposeTall(Matrix matrix, bool full) {
+  const int64_t count = matrix.cols();
+  const int64_t u_columns = full ? matrix.rows() : count;
+  Factors factors = {Matrix::Constant(matrix.rows(), u_columns, kNan),
+                     Matrix::Constant(count, 1, kNan), Matrix::Constant(count, count, kNan)};
+  if (!matrix.allFinite()) return factors;
+  // Keeps the squares in range.
+  const double scale = std::max(matrix.cwiseAbs().maxCoeff(), std::numeric_limits<double>::min());
+  matrix /= scale;
+  const Matrix rotation = Orthogonalize(matrix);
+
+  const Eigen::VectorXd lengths = matrix.colwise().norm();
+  std::vector<int64_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t i) { return lengths[i]; });
+  Matrix sorted(matrix.rows(), count);
+  for (int64_t i = 0; i < count; ++i) {
+    sorted.col(i) = matrix.col(order[i]);
+    factors.values(i) = lengths[order[i]] * scale;
+    factors.v.col(i) = rotation.col(order[i]);
+  }
+  // R is diagonal. Unlike dividing by the lengths, this finds a vector for a value of 0 too.
+  const Qr qr(std::move(sorted));
+  factors.u = qr.Q(u_columns);
+  for (int64_t i = 0; i < count; ++i) {
+    if (qr.r()(i, i) < 0) factors.u.col(i) *= -1;
+  }
   return factors;
 }
 
@@ -89,7 +164,7 @@ void RunSvd(const Call& call) {
   ForEachTransposed(call, [&](Matrix transposed) {
     const bool is_tall = transposed.cols() >= transposed.rows();
     if (is_tall) transposed.transposeInPlace();
-    Factors factors = DecomposeTall(transposed, full);
+    Factors factors = DecomposeTall(std::move(transposed), full);
     if (!is_tall) factors.u.swap(factors.v);
     factors.u.transposeInPlace();
     Append(factors.u, u);

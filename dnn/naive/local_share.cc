@@ -1,5 +1,6 @@
 #include "dnn/ops/local_share.h"
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 #include "dnn/naive/taps.h"
 
@@ -21,6 +22,7 @@ void ForEachProduct(const LocalShare& op, const Dims& x, const Dims& filter_shap
     const int64_t grid_row = out[0] / (y[2] / filter.grid_rows);
     const int64_t grid_column = out[1] / (y[3] / filter.grid_columns);
     for (int64_t n = 0; n < y[0]; ++n) {
+      Spend(y[1] * (1 + filter.in_channels * (1 + std::ssize(taps))));
       for (int64_t oc = 0; oc < y[1]; ++oc) {
         const int64_t group = oc / filter.out_channels;
         for (int64_t c = 0; c < filter.in_channels; ++c) {

@@ -1,5 +1,6 @@
 #include "dnn/ops/matmul.h"
 
+#include "dnn/core/work.h"
 #include "dnn/naive/epilogue.h"
 
 namespace relite::naive {
@@ -23,6 +24,7 @@ void RunAs(const Call& call) {
   const std::vector<T> b = Load<T>(right, call.args.input<void>(1), b_shape);
   std::vector<T> y(ElementCount(shape));
   for (int64_t row = 0; row < std::ssize(y) / columns; ++row) {
+    Spend(depth * columns);
     const int64_t batch = row / rows;
     for (int64_t k = 0; k < depth; ++k) {
       for (int64_t column = 0; column < columns; ++column) {
@@ -43,6 +45,7 @@ double Eliminate(double* matrix, int64_t size) {
   const auto row = [&](int64_t index) { return std::span(matrix + index * size, size); };
   double product = 1;
   for (int64_t step = 0; step < size; ++step) {
+    Spend((size - step) * (size - step));
     int64_t pivot = step;
     for (int64_t i = step + 1; i < size; ++i) {
       if (std::abs(row(i)[step]) > std::abs(row(pivot)[step]) || std::isnan(row(i)[step]))

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
@@ -32,13 +33,12 @@ void RunCountNgrams(const Call& call) {
   std::vector<int64_t> counts(call.outputs[0].count());
   std::vector<int64_t> seen(std::min(n, length));
   for (int64_t row = 0; row < std::ssize(counts) / op.columns; ++row) {
-    for (int64_t step = 1; step <= longest_step && n <= length; ++step) {
+    for (int64_t step = 1; step <= longest_step && n <= length && (n - 1) * step < length; ++step) {
       for (int64_t first = 0; first + (n - 1) * step < length; ++first) {
         for (int64_t i = 0; i < n; ++i) seen[i] = tokens[row * length + first + i * step];
-        for (const int64_t entry :
-             std::ranges::equal_range(sorted, Ngram(seen), Precedes, ngram_of)) {
-          ++counts[row * op.columns + columns[entry]];
-        }
+        const auto matches = std::ranges::equal_range(sorted, Ngram(seen), Precedes, ngram_of);
+        Spend(n + std::ssize(matches));
+        for (const int64_t entry : matches) ++counts[row * op.columns + columns[entry]];
       }
     }
   }

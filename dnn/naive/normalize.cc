@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
@@ -49,6 +50,7 @@ void RunLocalResponseNorm(const Call& call) {
     const int64_t channel = i / pixels % shape[1];
     const int64_t before = std::min(channel, (norm.size - 1) / 2);
     const int64_t after = std::min(shape[1] - 1 - channel, norm.size / 2);
+    Spend(before + after);
     double squares = 0;
     for (int64_t j = i - before * pixels; j <= i + after * pixels; j += pixels)
       squares += x[j] * x[j];

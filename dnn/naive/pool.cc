@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 #include "dnn/naive/taps.h"
 #include "dnn/ops/pool_backward.h"
@@ -43,6 +44,7 @@ void RunAs(const Call& call) {
   int64_t pixel = 0;
   ForEachIndex(Spatial(y_shape), [&](const Dims& out) {
     const std::vector<Tap> taps = TapsOf(axes, out);
+    Spend(y_shape[0] * y_shape[1] * std::ssize(taps));
     const double divisor = DivisorOf(pool, axes, out);
     for (int64_t plane = 0; plane < y_shape[0] * y_shape[1]; ++plane) {
       T result = pool.mode == PoolMode::kMax ? kLowest : 0;
@@ -78,6 +80,7 @@ void RunBackward(const Call& call) {
   ForEachIndex(Spatial(y_shape), [&](const Dims& out) {
     const double divisor = DivisorOf(pool, axes, out);
     for (const Tap& tap : TapsOf(axes, out)) {
+      Spend(y_shape[0] * y_shape[1]);
       for (int64_t plane = 0; plane < y_shape[0] * y_shape[1]; ++plane) {
         const int64_t i = plane * x_pixels + tap.pixel;
         const int64_t o = plane * y_pixels + pixel;
@@ -102,6 +105,7 @@ void ForEachWindow(const std::vector<WindowAxis>& axes, const Dims& shape, const
   int64_t pixel = 0;
   ForEachIndex(windows, [&](const Dims& out) {
     const std::vector<Tap> taps = TapsOf(axes, out);
+    Spend(shape[0] * shape[1] * std::ssize(taps));
     for (int64_t plane = 0; plane < shape[0] * shape[1]; ++plane) {
       body(taps, plane * x_pixels, plane * y_pixels + pixel);
     }

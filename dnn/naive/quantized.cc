@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/codes.h"
 #include "dnn/naive/taps.h"
 
@@ -80,6 +81,7 @@ void RunMeanPool(const Call& call) {
   int64_t pixel = 0;
   ForEachIndex(Spatial(y_shape), [&](const Dims& out) {
     const std::vector<Tap> taps = TapsOf(axes, out);
+    Spend(planes * std::ssize(taps));
     float divisor = 1;
     for (int i = 0; i < out.size(); ++i)
       divisor *= static_cast<float>(pool.Divisor(axes[i], out[i]));

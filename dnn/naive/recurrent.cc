@@ -1,5 +1,6 @@
 #include "dnn/ops/recurrent.h"
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
@@ -39,6 +40,7 @@ double Apply(const GateFunction& function, double x) {
 // sums += row * matrix, where the matrix's rows lie `stride` apart.
 void AddProduct(std::span<const double> row, const double* matrix, int64_t stride,
                 std::span<double> sums) {
+  Spend(std::ssize(row) * std::ssize(sums));
   for (const double factor : row) {
     for (size_t i = 0; i < sums.size(); ++i) sums[i] += factor * matrix[i];
     matrix += stride;

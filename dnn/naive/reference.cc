@@ -3,6 +3,8 @@
 #include <limits>
 #include <numbers>
 
+#include "dnn/core/work.h"
+
 namespace relite::naive {
 namespace {
 
@@ -43,6 +45,7 @@ void ForEachElement(const Dims& shape, const Dims& strides, const Body& body) {
 
 template <typename T>
 std::vector<T> Load(const Operand& operand, const void* data, const Dims& shape) {
+  Spend(ElementCount(shape));
   std::vector<T> values(ElementCount(shape));
   const Dims strides = BroadcastStrides(operand.shape, operand.strides, shape);
   VisitDType(operand.dtype, [&]<typename Stored>(std::type_identity<Stored>) {

@@ -1,6 +1,7 @@
 // RoiAlign, RoiPool and DeformRoiPool.
 
 #include "dnn/core/memory_limit.h"
+#include "dnn/core/work.h"
 #include "dnn/naive/positions.h"
 #include "dnn/naive/reference.h"
 #include "dnn/ops/interpolate.h"
@@ -86,6 +87,7 @@ std::vector<BinSide> BinSides(const RoiAlign& op, Precision rounded, const doubl
   int64_t held = 0;
   for (int64_t b = 0; b < op.size[axis]; ++b) {
     for (int64_t i = 0; i < samples; ++i) {
+      Spend(1);
       const double in_bins = rounded(b + rounded(rounded(1.0 / samples) * (i + 0.5)));
       const double position = rounded(start + rounded(bin * in_bins));
       if (-1 <= position && position <= extent) {
@@ -107,6 +109,7 @@ double PoolBin(RoiAlign::Mode mode, const Plane& plane, const BinSide& rows,
   double sum = 0;
   int64_t place = 0;
   for (const Pair& row : rows.pairs) {
+    Spend(1 + std::ssize(columns.pairs));
     for (const Pair& column : columns.pairs) {
       if (mode == kMaxTerm) {
         plane.ForEachTerm(row, column, [&](double term) { largest.Offer(term, 0); });
@@ -170,6 +173,7 @@ double PoolPixels(RoiPool::Mode mode, const Plane& plane, Span rows, Span column
   Largest largest;
   double sum = 0;
   for (int64_t row = rows.first; row < rows.end; ++row) {
+    Spend(1 + std::max<int64_t>(columns.end - columns.first, 0));
     for (int64_t at = row * plane.width + columns.first; at < row * plane.width + columns.end;
          ++at) {
       sum += plane.pixels[at];
@@ -215,6 +219,7 @@ void FindShiftedPairs(const DeformRoiPool& op, Precision rounded, const double* 
       rounded(rounded(rounded(b * bin) + start) + rounded(rounded(shift * op.shift_scale) * side));
   pairs.clear();
   for (int64_t i = 0; i < op.samples; ++i) {
+    Spend(1);
     const double position = rounded(first + rounded(i * rounded(bin / op.samples)));
     if (-0.5 <= position && position <= extent - 0.5)
       pairs.push_back(ClampedPair(position, extent));
@@ -252,6 +257,7 @@ void RunDeformRoiPool(const Call& call) {
       const Plane plane = PlaneOf(x, shape, region[0], c);
       double sum = 0;
       for (const Pair& row : rows) {
+        Spend(1 + std::ssize(columns));
         for (const Pair& column : columns) sum += plane.Blend(row, column);
       }
       y[((bin[0] * y_shape[1] + c) * y_shape[2] + bin[2]) * y_shape[3] + bin[3]] =

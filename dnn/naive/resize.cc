@@ -1,6 +1,7 @@
 #include "dnn/ops/resize.h"
 
 #include "dnn/core/memory_limit.h"
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 #include "dnn/ops/interpolate.h"
 
@@ -13,14 +14,17 @@ std::vector<T> ResizeAlong(const Resize& resize, const ResizeAxis& axis, int64_t
                            const std::vector<T>& x) {
   const bool copies = resize.mode == Resize::Mode::kNearest;
   const int64_t outer = std::ssize(x) / (axis.input * inner);
+  Spend(CheckedMul(outer * inner, axis.output));
   std::vector<T> y(CheckedMul(outer * inner, axis.output));
   std::vector<std::vector<Sample>> samples(axis.output);
   for (int64_t out = 0, held = 0; out < axis.output; ++out) {
     samples[out] = SamplesOf(resize, axis, out);
+    Spend(std::ssize(samples[out]));
     RequireMemory(held += std::ssize(std::as_bytes(std::span(samples[out]))));
   }
   for (int64_t i = 0; i < outer; ++i) {
     for (int64_t out = 0; out < axis.output; ++out) {
+      Spend(std::ssize(samples[out]) * inner);
       T* to = &y[(i * axis.output + out) * inner];
       for (const Sample& sample : samples[out]) {
         const T* from = &x[(i * axis.input + sample.position) * inner];

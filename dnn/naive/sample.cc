@@ -1,5 +1,6 @@
 #include "dnn/ops/sample.h"
 
+#include "dnn/core/work.h"
 #include "dnn/naive/indices.h"
 #include "dnn/naive/positions.h"
 #include "dnn/naive/reference.h"
@@ -45,6 +46,7 @@ class Stencil {
     if constexpr (std::is_integral_v<T>) {  // Only for kNearest.
       return samples_.empty() ? 0 : plane[samples_[0].position];
     } else {
+      Spend(std::ssize(samples_));
       double sum = 0;
       for (const Sample& sample : samples_) sum += plane[sample.position] * sample.weight;
       return sum;
@@ -55,6 +57,7 @@ class Stencil {
   void AddTap(int64_t at, double weight, int64_t extent) {
     const int64_t pixel = PixelAt(rule_, at, extent);
     if (pixel == kOutside) return;
+    Spend(std::ssize(outer_));
     for (const Sample& outer : outer_) {
       samples_.push_back({outer.position * extent + pixel, outer.weight * weight});
     }
@@ -179,6 +182,7 @@ void RunDeformConv(const Call& call) {
   int64_t pixel = 0;
   ForEachIndex(Spatial(y_shape), [&](const Dims& out) {
     for (int64_t n = 0; n < y_shape[0]; ++n) {
+      Spend(std::ssize(filter));
       const std::vector<double>& patch = patches.At(n, out, pixel);
       for (int64_t oc = 0; oc < y_shape[1]; ++oc) {
         const double* seen = patch.data() + oc / group_outputs * depth;
@@ -208,6 +212,7 @@ void RunCorrelation(const Call& call) {
     const int64_t right = op.Displacement(out[1] % op.displacements());
     double sum = 0;
     for (int64_t tap = 0; tap < op.side() * op.side(); ++tap) {
+      Spend(1 + shape[1]);
       const int64_t row = op.Start(out[2]) + tap / op.side();
       const int64_t column = op.Start(out[3]) + tap % op.side();
       for (int64_t plane = out[0] * shape[1]; plane < (out[0] + 1) * shape[1]; ++plane) {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
@@ -187,6 +188,7 @@ void RunNonMaxSuppression(const Call& call) {
       const auto hides = [&](const Box& other) {
         return box.IntersectionOverUnion(other) > overlap;
       };
+      Spend(std::ssize(kept));
       if (std::ranges::any_of(kept, hides)) continue;
       kept.push_back(box);
       rows.insert(rows.end(), {batch, list % shape[1], i});
@@ -212,6 +214,7 @@ void RunKeepBoxes(const Call& call) {
         const float shared = box.Intersection(other);
         return shared > (box.Area() + other.Area() - shared) * op.overlap;
       };
+      Spend(std::ssize(kept));
       if (std::ranges::any_of(kept, hides)) continue;
       kept.push_back(box);
       positions.push_back(i);

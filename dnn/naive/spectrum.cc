@@ -4,6 +4,7 @@
 #include <complex>
 #include <numbers>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 
 namespace relite::naive {
@@ -58,6 +59,7 @@ class Fft {
       if (i < reversed) std::swap(x[i], x[reversed]);
     }
     for (int64_t half = 1; half < size_; half *= 2) {
+      Spend(size_);
       const int64_t stride = size_ / (2 * half);
       for (int64_t first = 0; first < size_; first += 2 * half) {
         for (int64_t i = 0; i < half; ++i) {
@@ -96,6 +98,7 @@ void RunDft(const Call& call) {
   const int64_t signals = ElementCount(from.Sub(0, axis)) * inner;
   const std::vector<double> x = call.Read<double>(0);
   std::vector<double> y(ElementCount(to));
+  Spend(length);
   Fft fft(length);
   std::vector<Complex> values(length);
   for (int64_t signal = 0; signal < signals; ++signal) {

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "dnn/core/work.h"
 #include "dnn/ops/window.h"
 
 namespace relite::naive {
@@ -26,6 +27,7 @@ inline std::vector<Tap> TapsOf(const std::vector<WindowAxis>& axes, const Dims& 
       }
     }
     taps = std::move(extended);
+    Spend(std::ssize(taps));
   }
   return taps;
 }

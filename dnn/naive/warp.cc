@@ -1,4 +1,5 @@
 // ResizeImage, Warp and Remap. They are defined in float32, which 8-bit results depend on.
+#include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 #include "dnn/ops/sampling.h"
 
@@ -52,6 +53,7 @@ float Representable(float value, DType dtype) {
 double BlendedLines(const Sampling& sampling, Plane plane, const std::vector<Sample>& columns,
                     const std::vector<Sample>& rows) {
   using enum LineSum::Kind;
+  Spend(std::ssize(rows) * std::ssize(columns));
   const LineSum rule(sampling);
   float real = 0;
   int32_t fixed = 0;

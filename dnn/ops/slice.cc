@@ -93,7 +93,8 @@ std::optional<View> Slice::ViewOf(Operands inputs, int, const Dims&) {
 
 std::vector<TensorType> Split::InferUnranked(Operands inputs) const {
   constexpr int64_t kMostParts = 1 << 16;
-  Require(0 < parts && parts <= kMostParts, "cannot split into ", parts, " parts");
+  Require(0 < parts && parts <= kMostParts, "cannot split into ", parts, " parts; the limit is ",
+          kMostParts);
   return {static_cast<size_t>(parts), TensorType::Unranked(inputs[0].dtype)};
 }
 

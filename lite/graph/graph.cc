@@ -54,8 +54,12 @@ std::vector<ValueId> Graph::AddNode(const Op& op, std::vector<ValueId> node_inpu
 
   std::vector<ValueId> ids;
   if (std::ranges::all_of(types, is_small) && CanEvaluate(op, operands)) {
-    for (const Tensor& result : naive::Evaluate(op, operands)) ids.push_back(AddConstant(result));
-    return ids;
+    // Enough for sizes. Folding has an allowance for a small result of large constants.
+    int64_t allowance = kSmallCount * (kSmallCount + std::ssize(types) + std::ssize(operands));
+    if (const auto results = naive::EvaluateWithin(allowance, op, operands, types)) {
+      for (const Tensor& result : *results) ids.push_back(AddConstant(result));
+      return ids;
+    }
   }
   RequireRoomForNodes(std::ssize(nodes) + 1);
   for (const TensorType& type : types) {

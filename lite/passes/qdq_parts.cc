@@ -169,9 +169,9 @@ std::optional<Patch> IntegerProductOf(const Wiring& wiring, const Node& product,
   if (coding) patch.SetInput(IntegerProduct::kYZeroPoint, coding->zero_point);
   if (bias == kNoValue) return patch;
 
+  if (wiring.graph().type(bias).count() != channels) return std::nullopt;
   const Tensor real = ConstantOf(wiring, bias);
-  if (!real || real.count() != channels || real.shape().empty() || real.shape().size() > 2 ||
-      real.shape().back() != channels) {
+  if (!real || real.shape().empty() || real.shape().size() > 2 || real.shape().back() != channels) {
     return std::nullopt;
   }
   if (const Tensor whole = WholeBias(real, x_scale, *weights)) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "dnn/core/work.h"
+
 namespace relite {
 
 Wiring::Wiring(Graph& graph, const std::vector<ValueId>& wanted)
@@ -18,6 +20,9 @@ Wiring::Wiring(Graph& graph, const std::vector<ValueId>& wanted)
 const Node* Wiring::Producer(ValueId id) const { return producers_[id]; }
 
 void Wiring::Replace(Node& node, const Patch& patch) {
+  for (const Patch::Input& input : patch.inputs) {
+    if (const auto* made = std::get_if<Tensor>(&input)) Spend(made->count());
+  }
   std::vector<ValueId> inputs;
   for (const Patch::Input& input : patch.inputs) {
     const auto* existing = std::get_if<ValueId>(&input);

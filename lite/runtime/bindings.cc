@@ -123,14 +123,6 @@ std::vector<Residence> Inputs::Residences() const {
   return residences;
 }
 
-const std::string* Inputs::FindOverlap(const Program& program, const TensorRef& tensor) const {
-  for (size_t i = 0; i < tensors_.size(); ++i) {
-    if (program.needed_values[IdOf(i)] && MayOverlap(tensor, *tensors_[i]))
-      return &graph_.inputs[i].name;
-  }
-  return nullptr;
-}
-
 Outputs::Outputs(const Handle& handle, const std::vector<std::string>& names)
     : handle_(&handle), data_(names.size()) {
   slots_.reserve(names.size());
@@ -187,15 +179,21 @@ void Outputs::RequireBoundType(const Slot& slot, const TensorType& type) {
        ", but the tensor for it is ", slot.bound->type);
 }
 
-void Outputs::RequireNoOverlap(const Slot& slot, const Program& program,
-                               const Inputs& inputs) const {
-  const auto fail = [&](std::string_view kind, const std::string& name) {
-    Fail(ErrorCode::kInvalidArgument, "the memory for output ", Quoted(slot.name),
-         " overlaps that of ", kind, " ", Quoted(name));
-  };
-  if (const std::string* input = inputs.FindOverlap(program, *slot.bound)) fail("input", *input);
-  for (const Slot* other = slots_.data(); other != &slot; ++other) {
-    if (other->bound && MayOverlap(*slot.bound, *other->bound)) fail("output", other->name);
+void Outputs::RequireNoOverlap(const Program& program, const Inputs& inputs) {
+  if (std::ranges::none_of(slots_, [](const Slot& slot) { return slot.bound.has_value(); })) return;
+  overlaps_.Clear();
+  for (const Slot& slot : slots_) {
+    if (slot.bound) overlaps_.Add({&*slot.bound, &slot.name, true});
+  }
+  for (size_t i = 0; i < inputs.tensors().size(); ++i) {
+    const Port& port = inputs.port(i);
+    if (program.needed_values[port.value])
+      overlaps_.Add({&*inputs.tensors()[i], &port.name, false});
+  }
+  if (const auto found = overlaps_.Find()) {
+    const auto& [output, other] = *found;
+    Fail(ErrorCode::kInvalidArgument, "the memory for output ", Quoted(*output.name),
+         " overlaps that of ", other.is_written ? "output " : "input ", Quoted(*other.name));
   }
 }
 
@@ -213,9 +211,7 @@ void Outputs::Place(const std::vector<TensorRef>& forms, const Program& program,
     Slot& slot = slots_[i];
     RequireBoundType(slot, forms[i].type);
     slot.result = slot.bound.value_or(forms[i]);
-    if (slot.bound) {
-      RequireNoOverlap(slot, program, inputs);
-    } else {
+    if (!slot.bound) {
       // A caller may feed an output of the last run back in, so that one has to outlive this run.
       if (is_input(slot.owned)) std::swap(slot.owned, slot.previous);
       Require(!is_input(slot.owned),
@@ -233,6 +229,7 @@ void Outputs::Place(const std::vector<TensorRef>& forms, const Program& program,
     }
     data_[i] = slot.result.data;
   }
+  RequireNoOverlap(program, inputs);
 }
 
 void Outputs::SetComplete(bool complete) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lite/plan/schedule.h"
+#include "lite/runtime/overlap_search.h"
 #include "lite/runtime/recycler.h"
 #include "lite/runtime/tensor_ref.h"
 
@@ -27,8 +28,7 @@ class Inputs {
 
   const std::vector<std::optional<TensorRef>>& tensors() const { return tensors_; }
   const std::vector<void*>& data() const { return data_; }
-  // The name of an input that the program reads and that may overlap `tensor`, or null.
-  const std::string* FindOverlap(const Program& program, const TensorRef& tensor) const;
+  const Port& port(size_t index) const { return graph_.inputs[index]; }
 
  private:
   ValueId IdOf(size_t index) const { return graph_.inputs[index].value; }
@@ -87,12 +87,13 @@ class Outputs {
   };
 
   static void RequireBoundType(const Slot& slot, const TensorType& type);
-  void RequireNoOverlap(const Slot& slot, const Program& program, const Inputs& inputs) const;
+  void RequireNoOverlap(const Program& program, const Inputs& inputs);
 
   const Handle* handle_;
   std::vector<Slot> slots_;
   std::vector<void*> data_;
   std::vector<const void*> sorted_inputs_;  // Of the run at hand; a member so as not to allocate.
+  OverlapSearch overlaps_;
   bool keep_on_device_ = false;
 };
 

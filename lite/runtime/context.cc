@@ -3,13 +3,18 @@
 namespace relite {
 namespace {
 
-class FlagScope {
+// A call that can take long. It can be cancelled, and its callbacks cannot use the context.
+class LongCall {
  public:
-  explicit FlagScope(bool& flag) : flag_(flag) { flag_ = true; }
-  ~FlagScope() { flag_ = false; }
+  LongCall(bool& running, Cancellation& cancellation) : running_(running), scope_(&cancellation) {
+    running_ = true;
+    cancellation.Reset();
+  }
+  ~LongCall() { running_ = false; }
 
  private:
-  bool& flag_;
+  bool& running_;
+  Cancellation::Scope scope_;
 };
 
 }  // namespace
@@ -122,6 +127,7 @@ void Context::BindOutput(size_t index, const TensorRef* tensor) {
 
 TensorType Context::OutputType(size_t index) {
   RequireIdle();
+  const LongCall call(running_, around_.cancellation);
   outputs().RequireIndex(index);
   const Program& program = pipeline_->program();
   inputs_.RequireComplete(program, false);
@@ -131,6 +137,7 @@ TensorType Context::OutputType(size_t index) {
 
 const std::vector<CpuNode>& Context::CpuNodes() {
   RequireIdle();
+  const LongCall call(running_, around_.cancellation);
   if (Stage* first = pipeline_->Start(inputs_.tensors())) first->EnsurePlan();
   std::vector<CpuNode> nodes;
   pipeline_->AppendCpuNodes(nodes);
@@ -141,8 +148,7 @@ const std::vector<CpuNode>& Context::CpuNodes() {
 
 void Context::Run() {
   RequireIdle();
-  const FlagScope running(running_);
-  around_.cancellation.Reset();
+  const LongCall call(running_, around_.cancellation);
   around_.trips = 0;
   outputs().SetComplete(false);
   inputs_.RequireComplete(pipeline_->program(), true);

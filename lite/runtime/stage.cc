@@ -50,7 +50,7 @@ TensorType Stage::OutputType(size_t index) {
 
 std::span<const CpuNode> Stage::cpu_nodes() const {
   if (plans_.empty()) return {};
-  return plans_.front().executor.plan().cpu_nodes();
+  return plans_.front().executor->plan().cpu_nodes();
 }
 
 // Plans again without any algorithm that turns a problem down. A run has not touched the inputs.
@@ -99,17 +99,27 @@ Stage::CachedPlan Stage::MakePlan() const {
   return {key_, std::move(forms), Executor(std::move(plan))};
 }
 
+void Stage::Retire(CachedPlan& plan) const {
+  if (!plan.has_come_back && handle_.device == nullptr) plan.executor.reset();
+}
+
 Stage::CachedPlan& Stage::CurrentPlan() {
   if (plan_is_current_) return plans_.front();
-  if (const auto found = FindPlan(); found != plans_.end()) {
+  if (const auto found = FindPlan(); found != plans_.end() && found->executor) {
+    if (found != plans_.begin()) Retire(plans_.front());
     plans_.splice(plans_.begin(), plans_, found);
   } else {
     // An unfinished run may be using the plan that has to go.
     if (handle_.stream) handle_.stream->wait();
     Prefetch(program_);
-    // First, so that the new plan gets memory that is in the cache.
-    if (plans_.size() == kMostPlans) plans_.pop_back();
     plans_.push_front(MakePlan());
+    // Only now, so that the packs which both plans use are not made again.
+    if (plans_.size() > 1) Retire(*std::next(plans_.begin()));
+    if (found != plans_.end()) {
+      plans_.front().has_come_back = true;
+      plans_.erase(found);
+    }
+    if (plans_.size() > kMostPlans) plans_.pop_back();
     if (plans_.size() == 1 && handle_.device == nullptr) PreloadTables(program_);
   }
   // Where an input's values are in the key, they can change without a call.
@@ -118,7 +128,7 @@ Stage::CachedPlan& Stage::CurrentPlan() {
 }
 
 void Stage::RunPlan(CachedPlan& current, bool may_return_early) {
-  Executor& executor = current.executor;
+  Executor& executor = *current.executor;
   Plan& plan = executor.plan();
   if (!plan.cpu_nodes().empty() && around_.model->TakeCpuNodeWarning())
     WarnOfCpuNodes(plan.cpu_nodes());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <optional>
 
 #include "lite/graph/limits.h"
 #include "lite/runtime/arena.h"
@@ -54,11 +55,15 @@ class Stage {
   struct CachedPlan {
     std::vector<int64_t> key;
     std::vector<TensorRef> outputs;  // Without data.
-    Executor executor;
+    // On the CPU it outlasts the next change of plan only if its key has come back. Otherwise the
+    // shapes that are seen once would each keep the weights in their own algorithms' forms.
+    std::optional<Executor> executor;
+    bool has_come_back = false;
   };
 
   std::list<CachedPlan>::iterator FindPlan();
   CachedPlan MakePlan() const;
+  void Retire(CachedPlan& plan) const;
   CachedPlan& CurrentPlan();
   template <typename Body>
   void AvoidingRefusals(const Body& body);
@@ -69,7 +74,7 @@ class Stage {
   const Program program_;
   Inputs inputs_;
   Outputs outputs_;
-  std::list<CachedPlan> plans_;  // The most recently used first.
+  std::list<CachedPlan> plans_;  // The most recently used first, which has its executor.
   bool plan_is_current_ = false;
   std::vector<int64_t> key_;
 };

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <map>
 #include <set>
 
 #include "dnn/core/selector.h"
@@ -116,10 +117,11 @@ TEST_F(Selector, SaysWhyEachAlgorithmIsOut) {
 
 TEST(PackCache, SharesPacksAndDropsTheOldestUnused) {
   PackCache cache(250);
-  const Tensor source = Random(1).Floats({4});
+  std::map<std::string, Tensor> sources;
   int fills = 0;
-  const auto get = [&](const std::string& format) {
-    return cache.Get(source, format, 100, [&](std::byte*) { ++fills; });
+  const auto get = [&](const std::string& name) {
+    const Tensor& source = sources.emplace(name, Random(1).Floats({4})).first->second;
+    return cache.Get(source, "panels", 100, [&](std::byte*) { ++fills; });
   };
   const Buffer held = get("held");
   EXPECT_EQ(get("held"), held);
@@ -131,6 +133,24 @@ TEST(PackCache, SharesPacksAndDropsTheOldestUnused) {
   EXPECT_EQ(fills, 3);
   get("old");
   EXPECT_EQ(fills, 4);
+}
+
+TEST(PackCache, KeepsOnlyTheLatestFormOfASourceAndThoseInUse) {
+  PackCache cache(1 << 20);
+  const Tensor source = Random(1).Floats({4});
+  const auto get = [&](const char* form) { return cache.Get(source, form, 8, [](std::byte*) {}); };
+  Buffer first = get("first");
+  const std::weak_ptr<std::byte> second = get("second");
+  EXPECT_FALSE(second.expired());
+  EXPECT_EQ(get("first"), first);
+  EXPECT_TRUE(second.expired());
+
+  const std::weak_ptr<std::byte> watched = first;
+  get("second");
+  first = nullptr;
+  EXPECT_TRUE(watched.expired());
+  get("second");
+  EXPECT_EQ(cache.bytes(), 8);
 }
 
 }  // namespace

@@ -10,10 +10,12 @@
 #include <fstream>
 #include <thread>
 
+#include "dnn/core/cancellation.h"
 #include "dnn/core/cpu_quota.h"
 #include "dnn/core/float_mode.h"
 #include "dnn/core/memory_limit.h"
 #include "dnn/core/pack_cache.h"
+#include "dnn/core/work.h"
 
 namespace relite::test {
 namespace {
@@ -71,6 +73,61 @@ TEST(ThreadPool, AForkedChildGetsWorkersOfItsOwn) {
     Meet(pool, 2, [] {});
     _exit(0);
   }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(ThreadPool, ACancellationDropsTheTasksThatHaveNotBegun) {
+  ThreadPool pool;
+  for (const int threads : {1, 3}) {
+    Cancellation cancellation;
+    const Cancellation::Scope scope(&cancellation);
+    std::atomic<int> begun = 0;
+    const auto cancel = [&](int64_t, int) {
+      cancellation.Request();
+      Checkpoint();  // It must not throw here.
+      ++begun;
+    };
+    EXPECT_THROW(pool.Run(1000, threads, TaskRef(cancel)), Error);
+    EXPECT_LE(begun, threads);
+    cancellation.Reset();
+    Meet(pool, threads, [] {});
+  }
+}
+
+// Only the worker's task is long, so the caller has to ask while it waits.
+void CancelAWorkersTask(ThreadPool& pool, const std::function<bool()>& callback) {
+  Cancellation cancellation;
+  cancellation.SetCallback(callback);
+  cancellation.Reset();
+  const Cancellation::Scope scope(&cancellation);
+  const std::thread::id caller = std::this_thread::get_id();
+  EXPECT_THROW(Meet(pool, 2,
+                    [&] {
+                      while (std::this_thread::get_id() != caller && !IsTaskCancelled())
+                        std::this_thread::yield();
+                    }),
+               Error);
+}
+
+TEST(ThreadPool, ACancelCallbackReachesAWorkerAndMayUseThePool) {
+  ThreadPool pool;
+  CancelAWorkersTask(pool, [&, caller = std::this_thread::get_id()] {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    EXPECT_TRUE(RunsEachTaskOnce(pool, 10, 2));
+    return true;
+  });
+}
+
+TEST(ThreadPool, AChildForkedByACancelCallbackDoesNotWaitForWorkers) {
+  ThreadPool pool;
+  pid_t child = -1;
+  CancelAWorkersTask(pool, [&] {
+    if ((child = fork()) == 0) alarm(30);
+    return child != 0;
+  });
+  if (child == 0) _exit(testing::Test::HasFailure());
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);

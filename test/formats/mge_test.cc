@@ -3,6 +3,8 @@
 
 #include <set>
 
+#include "dnn/ops/elemwise.h"
+#include "lite/formats/mge/conditions.h"
 #include "lite/formats/mge/reader.h"
 #include "test/formats/fixtures.h"
 
@@ -122,6 +124,24 @@ TEST(MgeFixtures, HoldEveryOperatorThatIsRead) {
   }
   // These two share SharedDeviceTensor's importer.
   EXPECT_THAT(missing, ElementsAre("SharedDeviceTensorWithFormat", "VolatileSharedDeviceTensor"));
+}
+
+// A walk over all earlier branches would pass the importer's limit on that.
+TEST(Mge, EachBranchOfALongChainIsWalkedOnce) {
+  constexpr int kCount = 10000;
+  Graph graph;
+  const auto input = [&](const TensorType& type) { return graph.AddInput({}, type, type); };
+  std::vector<ValueId> tokens(kCount);
+  for (ValueId& token : tokens) token = input({DType::kBool, {1}});
+  ValueId x = input({DType::kF32, {2}});
+  mge::Branches branches(graph);
+  for (const ValueId token : tokens) {
+    const ValueId inside = graph.Add(Elemwise{Elemwise::Mode::kAbs}, {branches.Mark(x, token, {})});
+    ASSERT_EQ(branches.InnermostToken({inside}), token);
+    x = branches.Choose(token, {inside}, {x}, {}).front();
+  }
+  EXPECT_EQ(branches.OrEmptyTensor(x), x);
+  EXPECT_EQ(graph.nodes.size(), 3 * kCount);
 }
 
 }  // namespace

@@ -68,6 +68,12 @@ int munmap(void* start, size_t bytes) {
   return (int)syscall(SYS_munmap, start, bytes);
 }
 
+/* The tuning cache is saved thousands of times, which should not wait for a disk. */
+int fsync(int descriptor) {
+  (void)descriptor;
+  return 0;
+}
+
 typedef struct {
   long blocks, mapped, descriptors;
 } Usage;
@@ -134,9 +140,11 @@ static void SetInput(Session* self, size_t index) {
   while (Recovers(relite_context_set_input(self->context, index, input))) continue;
 }
 
-static void Open(Session* self, const char* path) {
+/* `cache` may be NULL. */
+static void Open(Session* self, const char* path, const char* cache) {
   while (Recovers(relite_options_create(&self->options))) continue;
   while (Recovers(relite_options_set_threads(self->options, 2))) continue;
+  while (cache != NULL && Recovers(relite_options_set_tuning(self->options, 1, cache))) continue;
   while (Recovers(relite_model_load_file(path, self->options, &self->model))) continue;
   while (Recovers(relite_context_create(self->model, NULL, &self->context))) continue;
   Require(relite_model_input_count(self->model) <= kMostPorts &&
@@ -145,24 +153,29 @@ static void Open(Session* self, const char* path) {
   for (size_t i = 0; i < relite_model_input_count(self->model); ++i) SetInput(self, i);
 }
 
+/* Leaves the outputs. */
+static void Close(Session* self) {
+  relite_options_destroy(self->options);
+  relite_model_destroy(self->model);
+  relite_context_destroy(self->context);
+  for (size_t i = 0; i < kMostPorts; ++i) relite_tensor_destroy(self->inputs[i]);
+}
+
 /* Returns a hash of the outputs. */
 static uint64_t Live(const char* path) {
   Session self = {0};
-  Open(&self, path);
+  Open(&self, path, NULL);
   while (Recovers(relite_context_run(self.context))) continue;
   for (size_t i = 0; i < relite_context_output_count(self.context); ++i) {
     while (Recovers(relite_context_take_output(self.context, i, &self.outputs[i]))) continue;
   }
-  relite_options_destroy(self.options);
-  relite_model_destroy(self.model);
-  relite_context_destroy(self.context);
+  Close(&self);
   uint64_t hash = 0;
   for (size_t i = 0; i < kMostPorts; ++i) {
     const DLTensor* output = self.outputs[i] != NULL ? &self.outputs[i]->dl_tensor : NULL;
     const size_t bytes = output != NULL ? BytesOf(output) : 0;
     const size_t step = 1 + bytes / 8192 * 2; /* A large one is sampled, at every byte position. */
     for (size_t at = 0; at < bytes; at += step) hash = 31 * hash + ((uint8_t*)output->data)[at];
-    relite_tensor_destroy(self.inputs[i]);
     relite_tensor_destroy(self.outputs[i]);
   }
   return hash;
@@ -185,11 +198,43 @@ static void RequireUsage(Usage before) {
 
 /* ---- Commands ---- */
 
+static uint64_t HashOfText(char* text) {
+  uint64_t hash = 0;
+  for (const char* at = text; *at != '\0'; ++at) hash = 31 * hash + (uint8_t)*at;
+  relite_string_destroy(text);
+  return hash;
+}
+
+static uint64_t Inspect(const char* path) {
+  char* json = NULL;
+  while (Recovers(relite_inspect_file(path, NULL, &json))) continue;
+  return HashOfText(json);
+}
+
+/* Adds the model's choices to the cache `tuned`, which starts as a link to `seed`. Timings vary, so
+ * the hash is that of the seed's text. */
+static uint64_t Tune(const char* path) {
+  unlink("tuned");
+  Require(link("seed", "tuned") == 0, "there is no seed");
+  Session self = {0};
+  Open(&self, path, "tuned");
+  while (Recovers(relite_context_plan(self.context))) continue;
+  Close(&self);
+
+  relite_tuning* tuning = NULL;
+  char* text = NULL;
+  while (Recovers(relite_tuning_create(&tuning))) continue;
+  while (Recovers(relite_tuning_read(tuning, "seed"))) continue;
+  while (Recovers(relite_tuning_text(tuning, &text))) continue;
+  relite_tuning_destroy(tuning);
+  return HashOfText(text);
+}
+
 /* Refuses each request in turn: it and all that follow, and then it alone. */
-static void Refuse(const char* path) {
-  const uint64_t expected = Live(path);
+static void Refuse(uint64_t (*job)(const char*), const char* path) {
+  const uint64_t expected = job(path);
   requests = 0;
-  Live(path);
+  job(path);
   const long count = requests;
   Usage before = {0};
   for (long request = 0; request < count; ++request) {
@@ -197,7 +242,7 @@ static void Refuse(const char* path) {
       requests = 0;
       first_refused = request;
       last_refused = alone ? request : INT64_MAX;
-      Require(Live(path) == expected, "the outputs differ");
+      Require(job(path) == expected, "the outputs differ");
       last_refused = -1;
       /* Not earlier, so that the thread's very first error comes without memory. */
       if (request == 0 && !alone) before = SettledUsage();
@@ -218,7 +263,7 @@ static atomic_long finished_runs;
 
 static void* RunForever(void* path) {
   Session self = {0};
-  Open(&self, path);
+  Open(&self, path, NULL);
   for (;; ++finished_runs) {
     Recovers(relite_context_run(self.context));
     if (finished_runs % 2 == 0) Recovers(relite_context_trim(self.context));
@@ -244,8 +289,10 @@ static void Exit(char* path) {
 }
 
 int main(int argc, char** argv) {
-  Require(argc == 3, "usage: host refuse|cycle|exit MODEL");
-  if (strcmp(argv[1], "refuse") == 0) Refuse(argv[2]);
+  Require(argc == 3, "usage: host refuse|inspect|tune|cycle|exit MODEL");
+  if (strcmp(argv[1], "refuse") == 0) Refuse(Live, argv[2]);
+  if (strcmp(argv[1], "inspect") == 0) Refuse(Inspect, argv[2]);
+  if (strcmp(argv[1], "tune") == 0) Refuse(Tune, argv[2]);
   if (strcmp(argv[1], "cycle") == 0) Cycle(argv[2]);
   if (strcmp(argv[1], "exit") == 0) Exit(argv[2]);
   return 0;

@@ -1,5 +1,6 @@
 """Builds host.c, a C program that counts and refuses allocations, and runs its commands."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -20,9 +21,9 @@ def host(dist, tmp_path_factory):
     flags = ["-O1", "-fno-builtin", "-fuse-ld=lld", "-pthread"]
     subprocess.run(["clang", *strict, *paths, *flags, *inputs, "-o", program], check=True)
 
-    def run(command, model):
+    def run(command, model, folder=None):
         done = subprocess.run(
-            [program, command, model], capture_output=True, text=True, timeout=300
+            [program, command, model], cwd=folder, capture_output=True, text=True, timeout=300
         )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
@@ -57,6 +58,27 @@ def test_a_failure_at_each_allocation_is_an_error_and_leaks_nothing(host, model)
     refusals, failed_calls = map(int, host("refuse", model).split())
     # A few requests are optional, such as the scratch memory of a sort.
     assert failed_calls > 0.9 * refusals > 100
+
+
+def test_a_failure_at_each_allocation_of_an_inspection(host, onnx_file):
+    path = onnx_file("(float[N, 2] x) => (float[N, 2] y) { a = Neg(x) y = example.Unknown(a) }")
+    refusals, failed_calls = map(int, host("inspect", path).split())
+    assert failed_calls > 0.9 * refusals > 100
+
+
+def test_a_failure_at_each_allocation_of_tuning_keeps_the_cache(host, onnx_file, tmp_path):
+    path = onnx_file(
+        "(float[1, 1, 2, 3] x) => (float[1, 1, 1, 2] y) { y = MaxPool<kernel_shape = [2, 2]>(x) }"
+    )
+    folder = tmp_path / "caches"
+    folder.mkdir()
+    earlier = {"another device": {"a problem": "an algorithm"}}
+    (folder / "seed").write_text(json.dumps({"relite_tuning_cache": earlier}))
+    refusals, failed_calls = map(int, host("tune", path, folder).split())
+    assert failed_calls > 0.8 * refusals > 100
+    assert {file.name for file in folder.iterdir()} == {"seed", "tuned"}
+    devices = json.loads((folder / "tuned").read_text())["relite_tuning_cache"]
+    assert len(devices) == 2 and earlier.items() <= devices.items()
 
 
 def test_a_thousand_loads_leak_nothing(host, digits, classifier):

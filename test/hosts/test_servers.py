@@ -139,6 +139,42 @@ def test_memory_after_random_shapes_is_that_of_the_largest(in_new_process, class
     in_new_process(code, classifier)
 
 
+def test_filters_do_not_stay_packed_for_every_algorithm(in_new_process, onnx_file, rng):
+    code = """
+        pixels = rng.standard_normal(256 * 32 * 32, np.float32)
+        start = resident()
+        model = relite.Model(path, threads=1)
+
+        def run(height, width):
+            x = pixels[: 256 * height * width].reshape(1, 256, height, width)
+            return model.run({"x": x})["y"].sum()
+
+        run(32, 32)
+        largest, counted = resident() - start, relite.memory_in_use()
+        first = run(1, 1)
+        assert relite.memory_in_use() < counted / 2, "both shapes have one algorithm"
+        shapes = [(height, width) for height in range(2, 33, 6) for width in range(1, 33, 6)]
+        for shape in [*rng.permutation(shapes), (32, 32)]:
+            run(*shape)
+        assert resident() - start < 1.1 * largest
+
+        # Shapes that come back keep their forms, until a trim.
+        for _ in range(2):
+            run(32, 32)
+            assert run(1, 1) == first
+        assert relite.memory_in_use() > 1.1 * counted
+        model.trim()
+        assert resident() - start < largest / 2
+    """
+    graph = """(float[1, 256, H, W] x) => (float[1, 256, H, W] y) {
+        a = Conv<pads = [1, 1, 1, 1]>(x, u)
+        b = Conv<pads = [1, 1, 1, 1]>(a, v)
+        y = Conv<pads = [1, 1, 1, 1]>(b, w)
+    }"""
+    filters = {name: rng.standard_normal((256, 256, 3, 3), np.float32) for name in "uvw"}
+    in_new_process(code, onnx_file(graph, **filters))
+
+
 def test_trim_frees_all_but_the_weights(in_new_process, wide):
     code = """
         model = relite.Model(path)

@@ -75,6 +75,37 @@ TEST(Context, ShapesChangeWithoutPackingWeightsAgain) {
   EXPECT_LE(model->packs()->bytes(), 8 * 16 * 4);
 }
 
+TEST(Context, ShapesThatComeBackKeepTheirPlansAndPacks) {
+  Net net;
+  net.Output(net.Convolve(net.Input({1, 64, 1, 1}), 64, 64, 3));
+  Context context(net.Load(), {.threads = 1});
+  const std::array images = {net.random.Floats({1, 64, 1, 1}), net.random.Floats({1, 64, 32, 32})};
+  const auto alternate = [&] {
+    for (const Tensor& image : images) {
+      const TensorRef input = TensorRef::Of(image);
+      context.SetInput(0, &input);
+      context.Run();
+    }
+  };
+  alternate();
+  alternate();
+  const int64_t before = allocations;
+  alternate();
+  EXPECT_EQ(allocations - before, 0);
+}
+
+TEST(Model, StopsWritingOneWeightAgainForEachScaleOfALongChain) {
+  constexpr int64_t kWidth = 512, kScales = 2000;
+  Net net;
+  ValueId x = net.Add(MatMul{}, {net.Input({1, kWidth}, false), net.Floats({kWidth, kWidth})});
+  const ValueId minus_one = net.Scalar(-1);
+  for (int i = 0; i < kScales; ++i) x = net.Apply(Mode::kMul, {x, minus_one});
+  net.Output(x);
+  const Program program = net.Load()->ProgramFor({x}, Form::kForCpu);
+  EXPECT_GT(program.graph->nodes.size(), kScales / 2);
+  EXPECT_LT(program.graph->nodes.size(), kScales - 100);
+}
+
 TEST(Context, PlansAgainWhenAValueThatDecidesAShapeChanges) {
   Net net;
   const TensorType shape_type = {DType::kI64, {2}};

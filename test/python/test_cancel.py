@@ -82,3 +82,18 @@ def test_only_a_handler_that_raises_ends_the_run(model, send_soon):
         send_soon(signal.SIGUSR1, carry_on)
         run(model, MANY_TRIPS)
     assert seen == [4]
+
+
+def test_a_call_from_a_callback_is_no_part_of_the_cancelled_run(onnx_file):
+    products = []
+
+    def cancel_and_multiply(x):
+        model.cancel()
+        products.extend(relite.ops.run("MatMul", x, x, algorithm="naive"))
+        return x
+
+    graph = "(float[N, N] x) => (float[N, N] y) { a = example.Cancel(x) y = Neg(a) }"
+    model = relite.Model(onnx_file(graph), custom_ops={"example::Cancel": cancel_and_multiply})
+    with pytest.raises(relite.Error, match="cancelled"):
+        model.run({"x": np.ones((100, 100), np.float32)})
+    assert (products[-1] == 100).all()

@@ -198,6 +198,17 @@ def test_a_tensor_that_takes_no_memory_has_a_limit_too(spread):
         run_at(relite.Model(spread("y = ReduceMax(wide)")), 2**36 + 1)
 
 
+def test_rank_and_the_parts_of_a_split_have_limits(onnx_file):
+    graph = "(float[1] x, int64[N] shape) => (float[] y) { y = Reshape(x, shape) }"
+    model = relite.Model(onnx_file(graph))
+    assert model.run({"x": ONE, "shape": np.ones(12, np.int64)})["y"].ndim == 12
+    with pytest.raises(relite.Error, match="limit of 12"):
+        model.run({"x": ONE, "shape": np.ones(13, np.int64)})
+    parts = [f"p{i}" for i in range(65537)]
+    with pytest.raises(relite.Error, match="65536"):
+        relite.Model(serialized([helper.make_node("Split", ["x"], parts)], outputs=["p0"]))
+
+
 def test_too_many_nodes_are_refused():
     node = helper.make_node("Sin", [], [])
     opsets = [helper.make_opsetid("", 18)]

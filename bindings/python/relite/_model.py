@@ -265,10 +265,11 @@ def _borrow_targets(
     if not isinstance(out, Mapping):
         raise Error(f"out must be a dict with any of the keys {list(names)}")
     targets = {}
+    indices = {name: index for index, name in reversed(list(enumerate(names)))}
     for name, value in out.items():
-        if name not in names:
+        if name not in indices:
             raise Error(f"out has {name!r}, but the run computes only {list(names)}")
-        targets[names.index(name)] = _tensors.borrow(value, f"output {name!r}", stream, write=True)
+        targets[indices[name]] = _tensors.borrow(value, f"output {name!r}", stream, write=True)
     return targets
 
 

@@ -1,5 +1,7 @@
 // A mark becomes an Assert, and its readers are imported like any other operator. Where branches
 // merge, the nodes behind each token's marks are copied into an If, and the originals go unused.
+#include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "dnn/ops/bookkeeping.h"
@@ -7,6 +9,7 @@
 #include "lite/formats/mge/conditions.h"
 #include "lite/formats/mge/source.h"
 #include "lite/graph/control.h"
+#include "lite/graph/limits.h"
 
 namespace relite::mge {
 namespace {
@@ -15,27 +18,11 @@ using Mode = Elemwise::Mode;
 
 constexpr Assert kMark = {"the value belongs to a branch that is not taken"};
 constexpr int kDeepest = 16;
-constexpr int64_t kMostNodes = 1 << 20;
 
 // kNoValue unless the node is a mark.
 ValueId TokenOf(const Node& node) {
   const auto* assertion = node.op.As<Assert>();
   return assertion != nullptr && assertion->failure == kMark.failure ? node.input(1) : kNoValue;
-}
-
-// The token under which `values` exist, or kNoValue. An inner token is newer than those around it.
-ValueId InnermostToken(const Graph& graph, const std::vector<ValueId>& values) {
-  std::vector<ValueId> tokens(graph.values.size(), kNoValue);
-  const auto innermost = [&](const std::vector<ValueId>& ids) {
-    ValueId token = kNoValue;
-    for (const ValueId id : ids) token = id == kNoValue ? token : std::max(token, tokens[id]);
-    return token;
-  };
-  for (const Node& node : graph.nodes) {
-    const ValueId token = TokenOf(node) != kNoValue ? TokenOf(node) : innermost(node.inputs);
-    for (const ValueId id : node.outputs) tokens[id] = token;
-  }
-  return innermost(values);
 }
 
 // The token of the branch in which `token` was computed, which ComputeTokens made an If's
@@ -57,78 +44,20 @@ ValueId CommonOuterToken(const Graph& graph, const std::vector<ValueId>& tokens)
   return common;
 }
 
-// Branches share subgraphs, so a small file could describe a huge or deep tree of them.
-void CountNodes(const Graph& graph, int depth, int64_t& count) {
-  count += std::ssize(graph.nodes) + 1;
-  if (depth > kDeepest || count > kMostNodes) Unsupported("branches that nest too deeply");
-  for (const Node& node : graph.nodes) {
-    for (const Graph* subgraph : SubgraphsOf(node.op)) CountNodes(*subgraph, depth + 1, count);
-  }
-}
-
-// `taken` while the token is true, and otherwise `skipped`.
-Outputs Choose(Graph& graph, ValueId token, const Outputs& taken, const Outputs& skipped,
-               const std::string& name) {
-  std::vector<bool> marked(graph.values.size());
-  for (const Node& node : graph.nodes) {
-    const auto is_marked = [&](ValueId id) { return id != kNoValue && marked[id]; };
-    const bool depends = TokenOf(node) == token || std::ranges::any_of(node.inputs, is_marked);
-    for (const ValueId id : node.outputs) marked[id] = depends;
-  }
-
-  Graph then_branch, else_branch;
-  std::vector<ValueId> inputs = {token};
-  std::vector<ValueId> in_then(graph.values.size(), kNoValue), in_else = in_then;
-  const auto capture = [&](ValueId id) {
-    if (id == kNoValue) return kNoValue;
-    if (in_then[id] == kNoValue && graph.constant(id)) {
-      in_then[id] = then_branch.AddConstant(graph.constant(id));
-      in_else[id] = else_branch.AddConstant(graph.constant(id));
-    } else if (in_then[id] == kNoValue) {
-      inputs.push_back(id);
-      in_then[id] = then_branch.AddInput({}, graph.type(id), graph.type(id));
-      in_else[id] = else_branch.AddInput({}, graph.type(id), graph.type(id));
-    }
-    return in_then[id];
-  };
-  for (const ValueId id : skipped) {
-    Require(!marked[id], "a branch depends on a later one of the same merge");
-    capture(id);
-    else_branch.AddOutput({}, in_else[id]);
-  }
-
-  const std::vector<bool> needed =
-      NeededNodes(graph, taken, [&](ValueId id) { return !marked[id]; });
-  for (size_t i = 0; i < needed.size(); ++i) {
-    if (!needed[i]) continue;
-    const Node& node = graph.nodes[i];
-    if (TokenOf(node) == token) {
-      in_then[node.outputs[0]] = capture(node.input(0));
-      continue;
-    }
-    std::vector<ValueId> operands = node.inputs;
-    std::ranges::transform(operands, operands.begin(), capture);
-    const Outputs results = then_branch.AddNode(node.op, operands, node.name);
-    for (size_t j = 0; j < results.size(); ++j) in_then[node.outputs[j]] = results[j];
-  }
-  for (const ValueId id : taken) then_branch.AddOutput({}, capture(id));
-  int64_t count = 0;
-  CountNodes(then_branch, 0, count);
-  return graph.AddNode(If{std::make_shared<const Graph>(std::move(then_branch)),
-                          std::make_shared<const Graph>(std::move(else_branch))},
-                       inputs, name);
-}
-
 ValueId Marked(Source& op, ValueId value, ValueId token) {
-  return token == kNoValue ? value : op.Add(kMark, {value, token});
+  return op.branches().Mark(value, token, op.name());
 }
 
 // Inside a branch, tokens are false while that is not taken, so that they always exist.
 Outputs ComputeTokens(Source& op, ValueId outer, Outputs tokens) {
   for (ValueId& token : tokens) token = op.ReshapeTo({1}, token);
   if (outer == kNoValue) return tokens;
+  int depth = 0;
+  for (ValueId token = outer; token != kNoValue; token = OuterToken(op.graph(), token)) {
+    if (++depth > kDeepest) Unsupported("branches that nest too deeply");
+  }
   const Outputs never(tokens.size(), op.CastTo(DType::kBool, op.IntVector({0})));
-  return Choose(op.graph(), outer, tokens, never, op.name());
+  return op.branches().Choose(outer, tokens, never, op.name());
 }
 
 Outputs ImportPredicate(Source& op) {
@@ -152,7 +81,7 @@ Outputs ImportPredicate(Source& op) {
     searching = op.Apply(Mode::kXor, {searching, tokens.back()});
   }
   if (params.mode() != fb::PredicateMode::CASE) tokens.push_back(searching);
-  return ComputeTokens(op, InnermostToken(op.graph(), inputs), tokens);
+  return ComputeTokens(op, op.branches().InnermostToken(inputs), tokens);
 }
 
 Outputs ImportLogical(Source& op) {
@@ -200,7 +129,7 @@ Outputs ImportMerge(Source& op) {
   std::vector<Outputs> branches;
   std::vector<ValueId> tokens;
   for (auto first = inputs.begin(); first != inputs.begin() + count; first += width) {
-    tokens.push_back(InnermostToken(op.graph(), branches.emplace_back(first, first + width)));
+    tokens.push_back(op.branches().InnermostToken(branches.emplace_back(first, first + width)));
     Require(tokens.back() != kNoValue, "a branch has no condition");
   }
   const ValueId outer = CommonOuterToken(op.graph(), tokens);
@@ -219,7 +148,7 @@ Outputs ImportMerge(Source& op) {
     for (int64_t i = 0; sums && i < width; ++i)
       merged[i] = op.Apply(Mode::kAdd, {before[i], merged[i]});
     for (ValueId token = tokens[b]; token != outer; token = OuterToken(op.graph(), token)) {
-      merged = Choose(op.graph(), token, merged, before, op.name());
+      merged = op.branches().Choose(token, merged, before, op.name());
     }
   }
   const ValueId token = mode == fb::MergeMode::SUM_COND_OUT ? inputs.back() : outer;
@@ -236,11 +165,114 @@ const Importers kFamily = {
 
 }  // namespace
 
-ValueId OrEmptyTensor(Graph& graph, ValueId value) {
-  const TensorType type = graph.type(value);
-  const Tensor empty({type.dtype, Dims::Filled(std::max(type.rank(), 1), 0)});
-  for (ValueId token; (token = InnermostToken(graph, {value})) != kNoValue;) {
-    value = Choose(graph, token, {value}, {graph.AddConstant(empty)}, {}).front();
+ValueId Branches::Mark(ValueId value, ValueId token, const std::string& name) {
+  return token == kNoValue ? value : graph_.Add(kMark, {value, token}, name);
+}
+
+Branches::Tokens Branches::TokensOf(const std::vector<ValueId>& values) const {
+  Tokens all;
+  for (const ValueId id : values) {
+    if (id == kNoValue) continue;
+    all = {std::max(all.innermost, tokens_[id].innermost),
+           std::max(all.newest, tokens_[id].newest)};
+  }
+  return all;
+}
+
+void Branches::CatchUp() {
+  tokens_.resize(graph_.values.size());
+  for (; nodes_seen_ < graph_.nodes.size(); ++nodes_seen_) {
+    const Node& node = graph_.nodes[nodes_seen_];
+    Tokens tokens = TokensOf(node.inputs);
+    if (const ValueId own = TokenOf(node); own != kNoValue)
+      tokens = {own, std::max(own, tokens.newest)};
+    for (const ValueId id : node.outputs) tokens_[id] = tokens;
+  }
+}
+
+ValueId Branches::InnermostToken(const std::vector<ValueId>& values) {
+  CatchUp();
+  return TokensOf(values).innermost;
+}
+
+std::vector<const Node*> Branches::MarkedNodes(ValueId token, std::vector<ValueId> values) {
+  CatchUp();
+  std::set<const Node*> suspects;
+  while (!values.empty()) {
+    const ValueId id = values.back();
+    values.pop_back();
+    if (id == kNoValue || tokens_[id].newest < token) continue;
+    const Node* node = ProducerOf(graph_, id);
+    if (!suspects.insert(node).second) continue;
+    values.insert(values.end(), node->inputs.begin(), node->inputs.end());
+    nodes_walked_ += std::ssize(node->inputs);
+    constexpr int64_t kMostWalked = 16 * kMostNodes;
+    if (nodes_walked_ > kMostWalked) Unsupported("branches that overlap too much");
+  }
+
+  std::vector<const Node*> nodes;
+  std::set<ValueId> marked;
+  const auto is_marked = [&](ValueId id) { return marked.contains(id); };
+  for (const Node* node : suspects) {
+    if (TokenOf(*node) != token && std::ranges::none_of(node->inputs, is_marked)) continue;
+    marked.insert(node->outputs.begin(), node->outputs.end());
+    nodes.push_back(node);
+  }
+  return nodes;
+}
+
+// Branches share subgraphs, so a small file could describe a huge or deep tree of them.
+void Branches::CountNodes(const Graph& graph, int depth) {
+  if (depth > kDeepest) Unsupported("branches that nest too deeply");
+  RequireRoomForNodes(nodes_copied_ += std::ssize(graph.nodes) + 1);
+  for (const Node& node : graph.nodes) {
+    for (const Graph* subgraph : SubgraphsOf(node.op)) CountNodes(*subgraph, depth + 1);
+  }
+}
+
+Outputs Branches::Choose(ValueId token, const Outputs& taken, const Outputs& skipped,
+                         const std::string& name) {
+  Require(MarkedNodes(token, skipped).empty(), "a branch depends on a later one of the same merge");
+  Graph then_branch, else_branch;
+  std::vector<ValueId> inputs = {token};
+  std::unordered_map<ValueId, ValueId> in_then = {{kNoValue, kNoValue}}, in_else;
+  const auto capture = [&](ValueId id) {
+    if (in_then.contains(id)) return in_then[id];
+    if (const Tensor constant = graph_.constant(id)) {
+      in_else[id] = else_branch.AddConstant(constant);
+      return in_then[id] = then_branch.AddConstant(constant);
+    }
+    inputs.push_back(id);
+    in_else[id] = else_branch.AddInput({}, graph_.type(id), graph_.type(id));
+    return in_then[id] = then_branch.AddInput({}, graph_.type(id), graph_.type(id));
+  };
+  for (const ValueId id : skipped) {
+    capture(id);
+    else_branch.AddOutput({}, in_else[id]);
+  }
+
+  for (const Node* node : MarkedNodes(token, taken)) {
+    if (TokenOf(*node) == token) {
+      in_then[node->outputs[0]] = capture(node->input(0));
+      continue;
+    }
+    std::vector<ValueId> operands = node->inputs;
+    std::ranges::transform(operands, operands.begin(), capture);
+    const Outputs results = then_branch.AddNode(node->op, operands, node->name);
+    for (size_t j = 0; j < results.size(); ++j) in_then[node->outputs[j]] = results[j];
+  }
+  for (const ValueId id : taken) then_branch.AddOutput({}, capture(id));
+  CountNodes(then_branch, 0);
+  return graph_.AddNode(If{std::make_shared<const Graph>(std::move(then_branch)),
+                           std::make_shared<const Graph>(std::move(else_branch))},
+                        inputs, name);
+}
+
+ValueId Branches::OrEmptyTensor(ValueId value) {
+  const TensorType type = graph_.type(value);
+  for (ValueId token; (token = InnermostToken({value})) != kNoValue;) {
+    const Tensor empty({type.dtype, Dims::Filled(std::max(type.rank(), 1), 0)});
+    value = Choose(token, {value}, {graph_.AddConstant(empty)}, {}).front();
   }
   return value;
 }

@@ -66,7 +66,6 @@ class GraphImporter {
   void AddOperator(const StoredOperator& op) {
     const std::string type = NameOf(op);
     census_.Count(type);
-    has_branches_ |= type.starts_with("CondExec");
     if (op.kind.name == kInputOperator)
       return census_.Attempt(type, op.name, [&] { AddInput(op); });
     const Importers::Importer importer = Importers::Find(type);
@@ -81,7 +80,7 @@ class GraphImporter {
     const std::string_view name =
         op.name.empty() ? dump_.variables[op.first_output + op.output_count - 1].name : op.name;
     census_.Attempt(type, name, [&] {
-      Source source(graph_, name, dump_, op, std::move(inputs), forms_);
+      Source source(graph_, name, dump_, op, std::move(inputs), forms_, branches_);
       const Outputs outputs = ImportInAnyLayout(importer, source);
       source.RequireInputsRead();
       Define(op, outputs);
@@ -95,8 +94,8 @@ class GraphImporter {
     ValueId value = values_[id];
     if (value == kNoValue) {
       value = AddPlaceholder(graph_, TensorType::Unranked(DType::kF32));
-    } else if (has_branches_) {
-      value = OrEmptyTensor(graph_, value);  // This walks the whole graph.
+    } else {
+      value = branches_.OrEmptyTensor(value);
     }
     const TensorType& type = graph_.type(value);
     const TensorType dumped = {type.dtype, variable.shape};
@@ -142,7 +141,7 @@ class GraphImporter {
   std::vector<ValueId> values_;  // By variable; kNoValue after anything unsupported.
   std::vector<Form> forms_;      // By variable.
   std::set<std::string_view> input_names_;
-  bool has_branches_ = false;
+  Branches branches_{graph_};
 };
 
 }  // namespace

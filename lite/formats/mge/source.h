@@ -10,21 +10,28 @@
 
 namespace relite::mge {
 
+class Branches;
+
 class Source : public NodeBuilder {
  public:
   Source(Graph& graph, std::string_view name, const Dump& dump, const StoredOperator& op,
-         std::vector<ValueId> inputs, std::vector<Form>& forms)
+         std::vector<ValueId> inputs, std::vector<Form>& forms, Branches& branches)
       : NodeBuilder(graph, name),
         graph_(graph),
         dump_(dump),
         op_(op),
         inputs_(std::move(inputs)),
-        forms_(forms) {}
+        forms_(forms),
+        branches_(branches) {}
+
+  // Gives a node in float16 MegEngine's roundings; see halves.cc.
+  std::vector<ValueId> AddNode(const Op& op, const std::vector<ValueId>& inputs) override;
 
   // (major * 1000 + minor) * 100 + patch. Releases before 1.7 count in 8.x, so this does not sort.
   uint32_t writer_version() const { return dump_.writer_version; }
 
   Graph& graph() { return graph_; }
+  Branches& branches() { return branches_; }
   const Variable& output(size_t index) const { return dump_.variables[op_.first_output + index]; }
   const Variable& input_variable(size_t index) const { return dump_.variables[op_.inputs[index]]; }
   const StoredOperator& stored() const { return op_; }
@@ -69,6 +76,7 @@ class Source : public NodeBuilder {
   const StoredOperator& op_;
   std::vector<ValueId> inputs_;
   std::vector<Form>& forms_;  // By variable.
+  Branches& branches_;
   size_t inputs_read_ = 0;
 };
 

@@ -227,6 +227,18 @@ def test_svd(check, shape, full):
         np.testing.assert_allclose(vectors @ vectors.T, np.eye(len(vectors)), atol=1e-13)
 
 
+@pytest.mark.parametrize("scale", [0, 1e-200, 1, 1e300])
+def test_svd_of_values_that_lie_far_apart(scale):
+    left, right = (np.linalg.qr(wide(size, size))[0] for size in (50, 40))
+    wanted = np.concatenate([np.ones(5), np.logspace(0, -18, 30), np.zeros(5)])
+    x = left[:, :40] * wanted @ right * scale
+    u, values, v = ops.run("Svd", x, full_matrices=False)
+    np.testing.assert_allclose(values, wanted * scale, rtol=0, atol=1e-13 * scale)
+    np.testing.assert_allclose(u * values @ v, x, rtol=0, atol=1e-13 * scale)
+    for vectors in (u.T, v):
+        np.testing.assert_allclose(vectors @ vectors.T, np.eye(40), atol=1e-13)
+
+
 @pytest.mark.parametrize("name", ["MatrixInverse", "Svd"])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_matrix_that_is_not_finite_spoils_only_its_own_result(name, value):
