@@ -19,7 +19,8 @@ def test_shapes_do_not_depend_on_the_callers_rounding_mode():
         [onnx.helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, None)],
         [scales],
     )
-    file = onnx.helper.make_model(graph).SerializeToString()
+    opset = onnx.helper.make_opsetid("", 19)
+    file = onnx.helper.make_model(graph, opset_imports=[opset]).SerializeToString()
     x = np.zeros((1, 1, 10, 10), np.float32)
     libm = ctypes.CDLL("libm.so.6")
     saved = libm.fegetround()
