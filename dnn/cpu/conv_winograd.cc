@@ -5,6 +5,7 @@
 #include "dnn/cpu/panels.h"
 #include "dnn/cpu/weights.h"
 #include "dnn/cpu/winograd_kernel.h"
+#include "dnn/cpu/winograd_points.h"
 
 namespace relite::cpu {
 namespace {
@@ -12,21 +13,12 @@ namespace {
 constexpr int64_t kLine = kAlignment / sizeof(float);
 constexpr int64_t kMostBlockTiles = 64;
 
-// How one axis of a filter contributes to each point: (1, p, p^2), divided by the product of
-// (p - q) over the other finite points q.
+// How one axis of a filter contributes to each point.
 std::vector<std::array<float, 3>> FilterTransform(int tile) {
-  const std::vector<double> points =
-      tile == 2
-          ? std::vector<double>{0, 1, -1}
-          : std::vector<double>{0, kWinogradNear, -kWinogradNear, kWinogradFar, -kWinogradFar};
-  std::vector<std::array<float, 3>> rows;
-  for (const double p : points) {
-    double divisor = 1;
-    for (const double q : points) divisor *= q != p ? p - q : 1;
-    rows.push_back({static_cast<float>(1 / divisor), static_cast<float>(p / divisor),
-                    static_cast<float>(p * p / divisor)});
+  std::vector<std::array<float, 3>> rows(tile + 2);
+  for (int point = 0; point < tile + 2; ++point) {
+    for (int tap = 0; tap < 3; ++tap) rows[point][tap] = WinogradWeight(tile + 2, point, 3, tap);
   }
-  rows.push_back({0, 0, 1});
   return rows;
 }
 

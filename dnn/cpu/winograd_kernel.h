@@ -10,11 +10,6 @@ namespace relite::cpu {
 
 inline constexpr int kLargestWinogradTile = 4;
 
-// The points at which F(4, 3) evaluates, besides 0 and infinity, are plus and minus these two.
-// They give less rounding error than the customary 1 and 2.
-inline constexpr double kWinogradNear = 0.70710678118654752;
-inline constexpr double kWinogradFar = 1.41421356237309505;
-
 struct WinogradInputTile {
   // The (m + 2)^2 pixels in row-major order. One outside the image points at zeros.
   std::array<const float*, (kLargestWinogradTile + 2) * (kLargestWinogradTile + 2)> pixels;
@@ -41,6 +36,18 @@ struct WinogradKernels {
   static WinogradKernels For(Isa isa, int tile);  // `tile` is 2 or 4.
 
   void (*input)(const WinogradInputTile&);
+  void (*output)(const WinogradOutputTile&);
+};
+
+inline constexpr int kWinogradLinePoints = 6;
+
+// The same down the image only, for tiles of any width. A point's pixels lie side by side.
+struct WinogradLineKernels {
+  static WinogradLineKernels For(Isa isa, int64_t height);  // `height` is 2, 3 or 4.
+
+  // `points` is aligned, with room for whole vectors.
+  void (*input)(const std::array<const float*, kWinogradLinePoints>& lines, int64_t floats,
+                float* points, int64_t point_stride);
   void (*output)(const WinogradOutputTile&);
 };
 

@@ -134,6 +134,15 @@ std::vector<Case> ConvCases() {
                            {2, 19 * in, 11, 6}, {19 * out, in, 3, 3}, {taker}));
     }
   }
+  for (const auto [height, stride] :
+       {std::pair{3, 1}, {4, 1}, {5, 1}, {5, 2}, {6, 2}, {7, 2}, {10, 2}}) {
+    for (const auto [in, out] : {std::pair{3, 70}, {12, 16}}) {
+      cases.push_back(make("bands of lines, in ragged runs",
+                           {Padded(2, stride), 1, AnyActivation(random)}, {2, in, 13, 60 * stride},
+                           {out, in, height, random.Int(3, 5)}, {"winograd_lines"},
+                           {random.Flip(), random.Flip()}));
+    }
+  }
   for (const int64_t out : {1, 8, 9, 16, 23, 24, 33, 40}) {
     for (int64_t rows = 1; rows <= 9; ++rows) {
       cases.push_back(make("narrow, with depth in pairs", {{}, 1, AnyActivation(random)},
