@@ -16,12 +16,20 @@ int64_t BlockDepth(const Panels& panels) {
                  panels.kernels().depth_step);
 }
 
+// Lines that follow each other without a gap are one.
+RowGrid Merged(const RowGrid& rows) {
+  const bool has_gaps =
+      (rows.height > 1 && rows.y_stride != rows.width * rows.x_stride) ||
+      (rows.images > 1 && rows.image_stride != rows.height * rows.width * rows.x_stride);
+  return has_gaps ? rows : RowGrid::Matrix(rows.count(), rows.x_stride);
+}
+
 }  // namespace
 
 Gemm::Gemm(const Panels& panels, const RowGrid& rows, const std::vector<Segment>& segments,
            int64_t residual_stride, int64_t out_stride, const Finish& finish, int threads)
     : panels_(panels),
-      rows_(rows),
+      rows_(Merged(rows)),
       residual_stride_(residual_stride),
       out_stride_(out_stride),
       finish_(finish),
@@ -78,12 +86,15 @@ void Gemm::CutTasks(int threads) {
 }
 
 void Gemm::FindRows(const float* left, int64_t first, std::span<const float*> starts) const {
+  const int64_t step = rows_.x_stride;
   int64_t x = first % rows_.width;
-  int64_t line = first / rows_.width;
-  for (size_t row = 0; row < starts.size(); ++line, x = 0) {
-    const float* start =
-        left + line / rows_.height * rows_.image_stride + line % rows_.height * rows_.y_stride;
-    for (; x < rows_.width && row < starts.size(); ++x) starts[row++] = start + x * rows_.x_stride;
+  for (int64_t line = first / rows_.width; !starts.empty(); ++line, x = 0) {
+    const float* start = left + line / rows_.height * rows_.image_stride +
+                         line % rows_.height * rows_.y_stride + x * step;
+    const int64_t count = std::min(rows_.width - x, std::ssize(starts));
+#pragma unroll 8
+    for (int64_t i = 0; i < count; ++i) starts[i] = start + i * step;
+    starts = starts.subspan(count);
   }
 }
 

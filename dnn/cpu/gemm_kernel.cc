@@ -27,6 +27,9 @@ constexpr int TallestTile(int vectors) {
 // ask.
 constexpr int64_t kLeastDepthToPrefetchOut = 64;
 
+// An activation's pass has a long latency, which so many vectors share while they are in L1.
+constexpr int64_t kVectorsToRevisit = 96;
+
 template <int kStep>
 HWY_INLINE Vec Broadcast(const float* values) {
   if constexpr (kStep == 1) return Splat(*values);
@@ -63,6 +66,7 @@ void RunTiles(Tiles& tiles) {
     });
   };
 
+  int64_t unfinished_rows = 0;
   for (int64_t tile = 0; tile < tiles.count; ++tile) {
     each_sum([&](Vec& sum, int r, int v) HWY_ATTR {
       sum = kStep > 1 ? Splat(0) : r > 0 ? sums[0][v] : bias_of(v);
@@ -128,8 +132,13 @@ void RunTiles(Tiles& tiles) {
     const int64_t stride = tiles.out_stride;
     each_result([&](Vec& sum, int r, int v)
                     HWY_ATTR { StoreUpTo(sum, out + r * stride + v * kLanes, lanes_of(v)); });
-    finish.Revisit(out, kRows, stride, tiles.columns);
     tiles.out += kRows * stride;
+    if (finish.pass == nullptr) continue;
+    unfinished_rows += kRows;
+    if (unfinished_rows * kResults >= kVectorsToRevisit || tile + 1 == tiles.count) {
+      finish.Revisit(tiles.out - unfinished_rows * stride, unfinished_rows, stride, tiles.columns);
+      unfinished_rows = 0;
+    }
   }
 }
 

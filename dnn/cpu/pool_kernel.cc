@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "dnn/cpu/simd-inl.h"
+#include "dnn/cpu/unrolled-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace relite::cpu::HWY_NAMESPACE {
@@ -17,26 +18,36 @@ struct Taps {
   int64_t rows, row_step, columns, column_step;
 };
 
-// kVectors independent results hide the latency of the chain through the window.
+// kVectors independent results hide the latency of the chain through the window. The last one has
+// `last_lanes`.
 template <bool kMax, int kVectors>
-HWY_INLINE void PoolVectors(const Taps& taps, const float* corner, Vec scale, int64_t lanes,
+HWY_INLINE void PoolVectors(const Taps& taps, const float* corner, Vec scale, int64_t last_lanes,
                             float* out) {
+  const auto lanes_of = [=](int v) { return v + 1 < kVectors ? kLanes : last_lanes; };
   Vec totals[kVectors];
   for (Vec& total : totals) total = Splat(kMax ? -std::numeric_limits<float>::infinity() : 0.0f);
-  for (int64_t y = 0; y < taps.rows; ++y) {
+  const auto add = [&](const float* pixel) HWY_ATTR {
+    Unrolled<kVectors>([&](int v) HWY_ATTR {
+      const Vec value = LoadUpTo(pixel + v * kLanes, lanes_of(v));
+      // In this order, the test for NaN is not part of the chain.
+      totals[v] = kMax ? Larger(value, totals[v]) : hn::Add(totals[v], value);
+    });
+  };
+  if (taps.rows == 3 && taps.columns == 3) {
+    Unrolled<9>([&](int i) HWY_ATTR {
+      [[clang::always_inline]] add(corner + i / 3 * taps.row_step + i % 3 * taps.column_step);
+    });
+  } else {
+    for (int64_t y = 0; y < taps.rows; ++y) {
 #pragma nounroll
-    for (int64_t x = 0; x < taps.columns; ++x) {
-      const float* pixel = corner + y * taps.row_step + x * taps.column_step;
-#pragma unroll
-      for (int v = 0; v < kVectors; ++v) {
-        const Vec value = LoadUpTo(pixel + v * kLanes, lanes);
-        totals[v] = kMax ? Larger(totals[v], value) : hn::Add(totals[v], value);
+      for (int64_t x = 0; x < taps.columns; ++x) {
+        [[clang::always_inline]] add(corner + y * taps.row_step + x * taps.column_step);
       }
     }
   }
-#pragma unroll
-  for (int v = 0; v < kVectors; ++v)
-    StoreUpTo(kMax ? totals[v] : hn::Mul(totals[v], scale), out + v * kLanes, lanes);
+  Unrolled<kVectors>([&](int v) HWY_ATTR {
+    StoreUpTo(kMax ? totals[v] : hn::Mul(totals[v], scale), out + v * kLanes, lanes_of(v));
+  });
 }
 
 template <bool kMax>
@@ -45,11 +56,9 @@ HWY_INLINE void PoolPixel(const Taps& taps, const float* corner, Vec scale, int6
   int64_t c = 0;
   for (; c + 4 * kLanes <= channels; c += 4 * kLanes)
     PoolVectors<kMax, 4>(taps, corner + c, scale, kLanes, out + c);
-  for (; c + 2 * kLanes <= channels; c += 2 * kLanes)
-    PoolVectors<kMax, 2>(taps, corner + c, scale, kLanes, out + c);
-  ForEachVector(channels - c, [&](int64_t i, int64_t count) HWY_ATTR {
-    PoolVectors<kMax, 1>(taps, corner + c + i, scale, count, out + c + i);
-  });
+  for (; c + kLanes < channels; c += 2 * kLanes)
+    PoolVectors<kMax, 2>(taps, corner + c, scale, channels - c - kLanes, out + c);
+  if (c < channels) PoolVectors<kMax, 1>(taps, corner + c, scale, channels - c, out + c);
 }
 
 template <bool kMax>
