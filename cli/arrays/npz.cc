@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <new>
 #include <utility>
@@ -31,7 +30,7 @@ std::string_view Part(std::string_view bytes, uint64_t offset, uint64_t size) {
 template <typename T>
 T Number(std::string_view bytes, uint64_t offset) {
   T value;
-  std::memcpy(&value, Part(bytes, offset, sizeof value).data(), sizeof value);
+  Part(bytes, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
