@@ -149,7 +149,9 @@ std::vector<double> Tensor::Values() const {
 long double Tensor::At(size_t index) const {
   long double value = 0;
   VisitElements(dtype(), data(), [&]<typename T>(const T* elements) {
-    value = static_cast<Widened<T>>(elements[index]);
+    // Otherwise Clang joins the two conversions, and has no code for that on AArch64.
+    const volatile auto widened = static_cast<Widened<T>>(elements[index]);
+    value = widened;
   });
   return value;
 }
