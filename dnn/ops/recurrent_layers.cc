@@ -105,12 +105,13 @@ Recipe RecurrentCell::Expand(Operands inputs) const {
   Expect(inputs, kCell, "a cell state", state);
 
   Recipe recipe(inputs);
-  const auto project = [&](Id x, Id weights, Id offset) {
-    return recipe.Apply(Mode::kAdd,
-                        {recipe.Add(MatMul{.transpose_b = true}, {x, weights}), offset});
-  };
-  const Id gates = recipe.Apply(Mode::kAdd, {project(kX, kInputWeights, kInputBias),
-                                             project(kHidden, kStateWeights, kStateBias)});
+  const auto add = [&](Id a, Id b) { return recipe.Apply(Mode::kAdd, {a, b}); };
+  const Id of_input = recipe.Add(MatMul{.transpose_b = true}, {kX, kInputWeights});
+  const Id of_state = recipe.Add(MatMul{.transpose_b = true}, {kHidden, kStateWeights});
+  // Float16 needs MegEngine's order. In the other, each bias fuses with its product.
+  const Id gates = inputs[kX].dtype == DType::kF16
+                       ? add(add(add(of_input, of_state), kInputBias), kStateBias)
+                       : add(add(of_input, kInputBias), add(of_state, kStateBias));
   Require(MayEqual(recipe.values[gates].type(), {inputs[kX].dtype, {state[0], width}}),
           "the biases do not broadcast to the gates, in ", inputs);
   if (cell != CellKind::kLstm) {

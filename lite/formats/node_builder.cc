@@ -18,7 +18,7 @@ void NodeBuilder::NeedFloat(ValueId value) const {
 }
 
 ValueId NodeBuilder::Add(const Op& op, const std::vector<ValueId>& inputs) {
-  return graph_.Add(op, inputs, name_);
+  return AddNode(op, inputs).front();
 }
 
 std::vector<ValueId> NodeBuilder::AddNode(const Op& op, const std::vector<ValueId>& inputs) {

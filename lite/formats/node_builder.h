@@ -21,6 +21,7 @@ class NodeBuilder {
   // Every node takes `name`.
   NodeBuilder(Graph& graph, std::string_view name)
       : graph_(graph), name_(name.substr(0, kLongestName)) {}
+  virtual ~NodeBuilder() = default;
 
   const std::string& name() const { return name_; }
 
@@ -34,7 +35,8 @@ class NodeBuilder {
   void NeedFloat(ValueId value) const;
 
   ValueId Add(const Op& op, const std::vector<ValueId>& inputs);
-  std::vector<ValueId> AddNode(const Op& op, const std::vector<ValueId>& inputs);
+  // Every node is added through this.
+  virtual std::vector<ValueId> AddNode(const Op& op, const std::vector<ValueId>& inputs);
 
   ValueId Constant(const Tensor& tensor) { return graph_.AddConstant(tensor); }
   ValueId IntVector(const Dims& values) { return Constant(Tensor::FromInts(values)); }

@@ -2,8 +2,11 @@
 
 #include <array>
 #include <numeric>
+#include <unordered_set>
 
+#include "dnn/core/work.h"
 #include "dnn/naive/evaluate.h"
+#include "dnn/ops/halves.h"
 #include "dnn/ops/quantize.h"
 #include "dnn/ops/reshape.h"
 #include "lite/graph/control.h"
@@ -39,10 +42,11 @@ void DropUnreadConstants(Graph& graph, const std::vector<ValueId>& wanted) {
   }
 }
 
-void RewriteSubgraphs(Graph& graph, Graph (*rewrite)(Graph, const std::vector<ValueId>&)) {
+template <typename Rewrite, typename... Rest>
+void RewriteSubgraphs(Graph& graph, Rewrite rewrite, Rest&... rest) {
   for (Node& node : graph.nodes) {
     node.op = WithSubgraphs(node.op, [&](const Graph& subgraph) {
-      return rewrite(subgraph, ValuesOf(subgraph.outputs));
+      return rewrite(subgraph, ValuesOf(subgraph.outputs), rest...);
     });
   }
 }
@@ -68,18 +72,29 @@ bool IsWorthKeeping(Operands inputs, const std::vector<TensorType>& outputs) {
   });
 }
 
-// The elements that folding may make in all. Without this, a few nodes that each double a constant
-// would fill the memory at load; a run asks for its memory at once, and is refused at once.
-int64_t FoldingAllowance(const Graph& graph) {
-  constexpr int64_t kForAnyGraph = 1 << 24;
-  constexpr int64_t kStepsPerWeight = 16;
-  int64_t elements = 0;
-  for (const Value& value : graph.values) elements += value.constant ? value.constant.count() : 0;
-  return kForAnyGraph + kStepsPerWeight * elements;
-}
+// What folding and rules may do in a graph and its subgraphs together. Without this, a few nodes
+// could fill the memory or compute for hours at load. A run is refused its memory at once, and can
+// be cancelled.
+struct Allowance {
+  // Raises it for each constant that it has not met yet.
+  void Grant(const Graph& graph) {
+    constexpr int64_t kElementsPerWeight = 16;
+    constexpr int64_t kOperationsPerWeight = 128;
+    for (const Value& value : graph.values) {
+      if (!value.constant || !met.insert(value.constant.data()).second) continue;
+      elements += kElementsPerWeight * value.constant.count();
+      operations += kOperationsPerWeight * value.constant.count();
+      rewritten += kOperationsPerWeight * value.constant.count();
+    }
+  }
 
-void FoldConstants(Graph& graph, bool keeps_codes = false) {
-  int64_t allowance = FoldingAllowance(graph);
+  int64_t elements = 1 << 24;
+  int64_t operations = 1 << 26;
+  int64_t rewritten = 1 << 26;  // Elements of the constants that rules make.
+  std::unordered_set<const std::byte*> met;
+};
+
+void FoldConstants(Graph& graph, Allowance& allowance, bool keeps_codes = false) {
   for (const Node& node : graph.nodes) {
     if (keeps_codes && node.op.As<Dequantize>()) continue;
     const std::vector<Operand> inputs = graph.OperandsOf(node.inputs);
@@ -90,23 +105,79 @@ void FoldConstants(Graph& graph, bool keeps_codes = false) {
                 if (!IsWorthKeeping(inputs, types)) return;
                 int64_t elements = 0;
                 for (const TensorType& type : types) elements += type.count();
-                if (elements > allowance) return;
-                allowance -= elements;
-                const std::vector<Tensor> results = naive::Evaluate(node.op, inputs, types);
-                for (size_t i = 0; i < results.size(); ++i) {
+                if (elements > allowance.elements) return;
+                // A product that cannot finish should not use up what the other nodes need.
+                std::vector<Operand> outputs(types.size());
+                for (size_t i = 0; i < types.size(); ++i) outputs[i] = Operand::Of(types[i]);
+                if (node.op.Flops(inputs, outputs) / 2 > static_cast<double>(allowance.operations))
+                  return;
+                const auto results =
+                    naive::EvaluateWithin(allowance.operations, node.op, inputs, types);
+                if (!results) return;
+                allowance.elements -= elements;
+                for (size_t i = 0; i < results->size(); ++i) {
                   Value& value = graph.values[node.outputs[i]];
-                  value.type = results[i].type();
-                  value.constant = results[i];
+                  value.type = (*results)[i].type();
+                  value.constant = (*results)[i];
                 }
               });
   }
+}
+
+// Each scale in a long chain would have the same weights written again.
+void ApplyRulesWithin(Graph& graph, const std::vector<ValueId>& wanted, std::span<const Rule> rules,
+                      Allowance& allowance) {
+  const WorkLimit limit(allowance.rewritten);
+  try {
+    ApplyRules(graph, wanted, rules);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCancelled) throw;  // Otherwise the rest stays as it is.
+  }
+}
+
+Graph UseCpuTypesWithin(Graph graph, const std::vector<ValueId>& wanted, Allowance& allowance) {
+  allowance.Grant(graph);
+  BypassIdentities(graph);
+  DropUnneededNodes(graph, wanted);
+  RewriteSubgraphs(graph, UseCpuTypesWithin, allowance);
+  FoldConstants(graph, allowance, /*keeps_codes=*/true);
+  DropUnneededNodes(graph, wanted);
+  LowerQdq(graph, wanted);
+  WidenHalves(graph);
+  return graph;
+}
+
+Graph OptimizeWithin(Graph graph, const std::vector<ValueId>& wanted, Allowance& allowance) {
+  allowance.Grant(graph);
+  BypassIdentities(graph);
+  DropUnneededNodes(graph, wanted);
+  RewriteSubgraphs(graph, OptimizeWithin, allowance);
+  FoldConstants(graph, allowance);
+  KeepOwnExtents(graph);
+  DropUnneededNodes(graph, wanted);
+
+  // These come first, since the other rules would take their patterns apart.
+  constexpr std::array<Rule, 5> kPatterns = {FindLayerNorm, FoldIntoLayerNorm, FindGroupNorm,
+                                             FoldIntoGroupNorm, FindGelu};
+  ApplyRulesWithin(graph, wanted, kPatterns, allowance);
+  DropUnneededNodes(graph, wanted);
+
+  constexpr std::array<Rule, 8> kRules = {FuseIntegerEpilogue, BatchNormToMulAdd, SimplifyPower,
+                                          BoundsToClamp,       GateToActivation,  FoldAffine,
+                                          FuseResidual,        FuseActivation};
+  ApplyRulesWithin(graph, wanted, kRules, allowance);
+  DropUnneededNodes(graph, wanted);
+  ApplyRules(graph, wanted, std::array<Rule, 1>{ChainConvs});
+  DropUnneededNodes(graph, wanted);
+  DropUnreadConstants(graph, wanted);
+  return graph;
 }
 
 }  // namespace
 
 bool TakesOtherTypesOnCpu(const Graph& graph) {
   return std::ranges::any_of(graph.nodes, [&](const Node& node) {
-    return node.op.As<Dequantize>() || ComputesInHalves(graph, node) ||
+    return node.op.As<Dequantize>() || ComputesInHalves(graph, node) || PlainFormOf(node.op) ||
            std::ranges::any_of(SubgraphsOf(node.op), [](const Graph* subgraph) {
              return TakesOtherTypesOnCpu(*subgraph);
            });
@@ -114,39 +185,19 @@ bool TakesOtherTypesOnCpu(const Graph& graph) {
 }
 
 Graph UseCpuTypes(Graph graph, const std::vector<ValueId>& wanted) {
-  BypassIdentities(graph);
-  DropUnneededNodes(graph, wanted);
-  RewriteSubgraphs(graph, UseCpuTypes);
-  FoldConstants(graph, /*keeps_codes=*/true);
-  DropUnneededNodes(graph, wanted);
-  LowerQdq(graph, wanted);
-  WidenHalves(graph);
+  Allowance allowance;
+  return UseCpuTypesWithin(std::move(graph), wanted, allowance);
+}
+
+Graph UseDeviceHalves(Graph graph, const std::vector<ValueId>&) {
+  RewriteSubgraphs(graph, UseDeviceHalves);
+  for (Node& node : graph.nodes) node.op = PlainFormOf(node.op).value_or(node.op);
   return graph;
 }
 
 Graph Optimize(Graph graph, const std::vector<ValueId>& wanted) {
-  BypassIdentities(graph);
-  DropUnneededNodes(graph, wanted);
-  RewriteSubgraphs(graph, Optimize);
-  FoldConstants(graph);
-  KeepOwnExtents(graph);
-  DropUnneededNodes(graph, wanted);
-
-  // These come first, since the other rules would take their patterns apart.
-  constexpr std::array<Rule, 5> kPatterns = {FindLayerNorm, FoldIntoLayerNorm, FindGroupNorm,
-                                             FoldIntoGroupNorm, FindGelu};
-  ApplyRules(graph, wanted, kPatterns);
-  DropUnneededNodes(graph, wanted);
-
-  constexpr std::array<Rule, 8> kRules = {FuseIntegerEpilogue, BatchNormToMulAdd, SimplifyPower,
-                                          BoundsToClamp,       GateToActivation,  FoldAffine,
-                                          FuseResidual,        FuseActivation};
-  ApplyRules(graph, wanted, kRules);
-  DropUnneededNodes(graph, wanted);
-  ApplyRules(graph, wanted, std::array<Rule, 1>{ChainConvs});
-  DropUnneededNodes(graph, wanted);
-  DropUnreadConstants(graph, wanted);
-  return graph;
+  Allowance allowance;
+  return OptimizeWithin(std::move(graph), wanted, allowance);
 }
 
 Graph FuseForCpu(Graph graph, const std::vector<ValueId>& wanted) {

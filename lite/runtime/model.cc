@@ -5,6 +5,7 @@
 #include "dnn/core/float_mode.h"
 #include "dnn/core/fork_guard.h"
 #include "dnn/core/weight_file.h"
+#include "dnn/core/work.h"
 #include "lite/graph/control.h"
 #include "lite/passes/optimize.h"
 #include "lite/plan/partition.h"
@@ -50,8 +51,9 @@ void MoveWeightsToDisk(const Graph& source, Graph& optimized) {
 std::shared_ptr<const Graph> Optimized(const Graph& graph, const std::vector<ValueId>& wanted,
                                        Form form) {
   const FloatMode mode(FloatMode::kStandard);
-  const bool changes_types = form == Form::kForCpu && TakesOtherTypesOnCpu(graph);
-  Graph optimized = Optimize(changes_types ? UseCpuTypes(graph, wanted) : graph, wanted);
+  const auto use_types = form == Form::kForCpu ? UseCpuTypes : UseDeviceHalves;
+  Graph optimized =
+      Optimize(TakesOtherTypesOnCpu(graph) ? use_types(graph, wanted) : graph, wanted);
   MoveWeightsToDisk(graph, optimized);
   return std::make_shared<const Graph>(std::move(optimized));
 }
@@ -146,6 +148,9 @@ void DeclareOutputShapes(Graph& graph) {
     if (!port.declared.is_known() || program.decides_shape[port.value]) return;
     inputs.push_back(Operand::Of(port.declared));
   }
+  // Far more than sizes take. Only a run can be cancelled.
+  int64_t allowance = (1 << 24) + kSmallCount * kSmallCount * std::ssize(graph.nodes);
+  const WorkLimit limit(allowance);
   try {
     const Shapes shapes = InferShapes(program, inputs);
     for (Port& port : graph.outputs) port.declared = shapes[port.value].type();

@@ -7,6 +7,7 @@
 #include "dnn/core/selector.h"
 #include "dnn/naive/copy.h"
 #include "dnn/naive/evaluate.h"
+#include "dnn/ops/halves.h"
 #include "test/dnn/fenced.h"
 #include "test/support/compare.h"
 
@@ -174,6 +175,8 @@ constexpr double kSmallestNormalHalf = 0x1p-14;
 // Rounding errors add up like a random walk over the terms behind one result.
 double ToleranceOf(const Case& test_case, const Algorithm& algorithm, const TensorType& type) {
   if (test_case.op.name() == "Copy" || !IsFloat(type.dtype) || type.dtype == DType::kF64) return 0;
+  // Every rounding is part of the definition, but the sign of a zero or NaN is not.
+  if (PlainFormOf(test_case.op)) return std::numeric_limits<double>::min();
   const std::vector<Operand> inputs = OperandsOf(test_case);
   const double work = std::max<double>(
       test_case.op.Flops(inputs, std::array{Operand::Of(type)}) / 2, inputs[0].count());

@@ -22,6 +22,7 @@ std::vector<Case> CorrelationCases();
 std::vector<Case> TopKCases();
 std::vector<Case> KeepBoxesCases();
 std::vector<Case> RecipeCases();
+std::vector<Case> HalfCases();
 
 struct Family {
   const char* name;
@@ -62,6 +63,7 @@ inline constexpr auto kFamilies = std::to_array<Family>({
     {"Correlation", CorrelationCases},
     {"TopK", TopKCases},
     {"KeepBoxes", KeepBoxesCases},
+    {"Halves", HalfCases},
 });
 
 }  // namespace relite::test

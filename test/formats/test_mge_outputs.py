@@ -12,7 +12,7 @@ SHARED = Path(__file__).resolve().parents[3] / "shared/models/mge"
 STEMS = sorted(
     path.stem
     for path in [*FIXTURES.glob("*_v[12].mge"), *FIXTURES.glob("shared.*.npz")]
-    if not path.name.startswith(("refused.", "unrecorded.", "half."))
+    if not path.name.startswith(("refused.", "unrecorded."))
 )
 BOTH_PATHS = pytest.mark.parametrize("reference", [True, False], ids=["reference", "optimized"])
 
@@ -38,16 +38,16 @@ def test_matches_megengine(stem, reference, recorded, assert_close):
             assert_close(actual[name], array, name, steps.get(name))
 
 
-@BOTH_PATHS
-@pytest.mark.parametrize("stem", sorted(path.stem for path in FIXTURES.glob("half.*.mge")))
-def test_float16_dumps(stem, reference, recorded):
-    """MegEngine rounds after every step, so these agree to four of float16's steps."""
-    model = relite.Model(model_path(stem), threads=1, reference=reference)
-    for inputs, expected, _ in recorded(stem):
-        actual = model.run(inputs)
-        for name, array in expected.items():
-            limit = 4 * np.finfo(np.float16).eps * np.abs(array).max()
-            np.testing.assert_allclose(actual[name], array, 0, limit, err_msg=name, strict=True)
+@pytest.mark.parametrize("stem", ["half.io16xc32_v2", "half.ioc16_v2", "half_segmenter.ioc16_v2"])
+def test_float16_dumps_stay_on_a_cuda_device(stem, cuda, recorded):
+    """A GPU has other roundings and orders, for MegEngine too, so its results are only near."""
+    model = relite.Model(model_path(stem), device="cuda")
+    inputs, expected, _ = recorded(stem)[0]
+    assert model.cpu_nodes(inputs) == []
+    for name, actual in model.run(inputs).items():
+        if actual.dtype.kind == "f":
+            limit = 4 * np.finfo(np.float16).eps * np.abs(expected[name]).max()
+            np.testing.assert_allclose(actual, expected[name], 0, limit, err_msg=name, strict=True)
 
 
 @BOTH_PATHS

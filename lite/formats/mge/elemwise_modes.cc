@@ -174,6 +174,13 @@ ValueId ApplyMode(Source& op, Stored mode, const std::vector<ValueId>& inputs) {
   }
   const DType dtype = op.dtype(inputs.front());
   const DirectMode* direct = std::ranges::find(kDirectModes, mode, &DirectMode::stored);
+  if (dtype == DType::kF16) {
+    // A mode rounds only its result.
+    if (direct != std::end(kDirectModes) && direct->activation)
+      return op.Add(Elemwise{direct->mode, direct->activation}, inputs);
+    if (inputs.size() == 1 && (mode == Stored::FAST_TANH || mode == Stored::LOGSIGMOID))
+      return op.CastTo(dtype, Compose(op, mode, {op.CastTo(DType::kF32, inputs[0])}));
+  }
   if (direct == std::end(kDirectModes)) return op.CastTo(dtype, Compose(op, mode, inputs));
   const bool only_activates = direct->mode == Mode::kIdentity && inputs.size() == 1;
   const ValueId y = only_activates ? inputs.front() : op.Apply(direct->mode, inputs);

@@ -4,6 +4,7 @@
 #include "dnn/ops/conv.h"
 #include "dnn/ops/conv_transpose.h"
 #include "dnn/ops/conv_variants.h"
+#include "dnn/ops/generate.h"
 #include "dnn/ops/local_share.h"
 #include "dnn/ops/mask_conv.h"
 #include "dnn/ops/reshape.h"
@@ -102,11 +103,34 @@ Filter UnpackedFilter(Source& op, ValueId stored, const Geometry& geometry) {
       extent('g')};
 }
 
+// One group that does the work of all, for where only the plan knows their number: the filter of
+// each group, with zeros for the channels of the others.
+ValueId BlockDiagonal(Source& op, ValueId grouped, const Geometry& geometry) {
+  const int rank = geometry.spatial_rank() + 3;
+  Require(op.Rank(grouped) == rank, op.type(grouped), " is not a grouped filter");
+  const auto extents = [&](int begin, int end) { return op.Add(Shape{begin, end}, {grouped}); };
+  const ValueId count = op.ReshapeTo({}, extents(0, 1));
+  const ValueId groups = op.Add(Range{}, {op.ScalarLike(count, 0), count, op.ScalarLike(count, 1)});
+  const auto along = [&](int axis) {
+    Dims shape = Dims::Filled(rank + 1, 1);
+    shape[axis] = -1;
+    return op.ReshapeTo(shape, groups);
+  };
+  const ValueId spread =
+      op.Apply(Elemwise::Mode::kSelect,
+               {op.Apply(Elemwise::Mode::kEqual, {along(0), along(2)}),
+                op.Add(Unsqueeze{.axes = {2}}, {grouped}), op.ScalarLike(grouped, 0)});
+  const ValueId channels = op.Apply(Elemwise::Mode::kMul, {extents(1, 3), count});
+  return op.Add(Reshape{}, {spread, op.Add(Concat{}, {channels, extents(3, rank)})});
+}
+
 // That of a cross-correlation in NCHW, without an axis of groups.
 Filter PlainFilter(Source& op, ValueId stored, const Geometry& geometry) {
   Filter filter = {stored};
   if (geometry.format != fb::Format::NCHW) {
     filter = UnpackedFilter(op, stored, geometry);
+  } else if (geometry.grouped && !op.type(stored).is_known() && IsFloat(op.dtype(stored))) {
+    filter = {BlockDiagonal(op, stored, geometry)};
   } else if (geometry.grouped) {
     const TensorType type = op.type(stored);
     filter = {op.ReshapeTo(MergeGroups(type, geometry), stored), type.shape[0]};
@@ -138,8 +162,8 @@ ValueId ConvolveByComputedGroups(Source& op, const Geometry& geometry) {
 // Inputs: x, the filter, and perhaps the bias and z. Either can be a shortcut of the output's
 // shape.
 ValueId Convolve(Source& op, const Geometry& geometry, const Activation& activation = {}) {
-  if (geometry.grouped && geometry.format == fb::Format::NCHW && IsFloat(op.dtype(op.Input(0))) &&
-      !op.type(op.Input(1)).is_known()) {
+  if (geometry.grouped && geometry.format == fb::Format::NCHW &&
+      op.dtype(op.Input(0)) == DType::kF32 && !op.type(op.Input(1)).is_known()) {
     ValueId y = ConvolveByComputedGroups(op, geometry);
     for (size_t i = 2; i < 4 && op.has_input(i); ++i)
       y = op.Apply(Elemwise::Mode::kAdd, {y, op.Input(i)});

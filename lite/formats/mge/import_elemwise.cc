@@ -1,4 +1,5 @@
 // Element-wise arithmetic and conversions.
+#include "dnn/naive/evaluate.h"
 #include "dnn/ops/special.h"
 #include "lite/formats/mge/elemwise_modes.h"
 #include "lite/formats/mge/tensors.h"
@@ -8,8 +9,34 @@ namespace {
 
 using Mode = Elemwise::Mode;
 
+bool HasNan(const Tensor& tensor) {
+  const Tensor equal = naive::Compute(Elemwise{Mode::kEqual}, {tensor, tensor});
+  return std::ranges::count(std::span(equal.data<uint8_t>(), equal.count()), 0) > 0;
+}
+
+// Of floats. If either is NaN, MegEngine gives the operand that it made later. It makes constants
+// first, so with one of those a NaN stays, and the node can still fuse as a clamp.
+ValueId Extreme(Source& op, Mode mode) {
+  const auto rank = [&](size_t i) {
+    return std::pair(!op.constant(op.Input(i)), op.stored().inputs[i]);
+  };
+  const size_t earlier = rank(0) < rank(1) ? 0 : 1;
+  const ValueId a = op.Input(earlier), b = op.Input(1 - earlier);
+  if (const Tensor bound = op.constant(a); bound && !HasNan(bound))
+    return op.Apply(mode, op.Inputs());
+  Outputs ordered = {op.CastTo(DType::kF32, a), op.CastTo(DType::kF32, b)};
+  if (mode == Mode::kMax) std::swap(ordered[0], ordered[1]);
+  return op.Apply(Mode::kSelect, {op.Apply(Mode::kLess, ordered), a, b});
+}
+
 Outputs ImportElemwise(Source& op) {
-  return {ApplyMode(op, op.Params<fb::Elemwise>().mode(), op.Inputs())};
+  const fb::ElemwiseMode mode = op.Params<fb::Elemwise>().mode();
+  const std::vector<ValueId> inputs = op.Inputs();
+  if (inputs.size() == 2 && IsFloat(op.dtype(inputs[0]))) {
+    if (mode == fb::ElemwiseMode::MAX) return {Extreme(op, Mode::kMax)};
+    if (mode == fb::ElemwiseMode::MIN) return {Extreme(op, Mode::kMin)};
+  }
+  return {ApplyMode(op, mode, inputs)};
 }
 
 ValueId Saturated(Source& op, DType narrow, ValueId x) {

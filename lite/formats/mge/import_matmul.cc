@@ -46,7 +46,14 @@ Outputs ImportMatrixMul(Source& op) {
 }
 
 Outputs ImportDot(Source& op) {
-  return {op.Add(Reduce{}, {op.Apply(Elemwise::Mode::kMul, op.Inputs())})};
+  if (op.dtype(op.Input(0)) != DType::kF16)
+    return {op.Add(Reduce{}, {op.Apply(Elemwise::Mode::kMul, op.Inputs())})};
+  // The order of the sum matters, and it is a matrix product's.
+  const auto row = [&](size_t index) {
+    const ValueId length = op.Add(Shape{}, {op.Input(1 - index)});
+    return op.ReshapeTo({1, -1}, op.Add(Broadcast{}, {op.Input(index), length}));
+  };
+  return {op.ReshapeTo({1}, op.Add(MatMul{.transpose_b = true}, {row(0), row(1)}))};
 }
 
 const Importers kFamily = {

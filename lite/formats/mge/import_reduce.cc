@@ -66,10 +66,11 @@ Outputs ImportReduce(Source& op) {
   const Reduce::Mode mode = ModeOf(params.mode());
   ValueId x = op.Input(0);
   if (op.dtype(x) == DType::kBool && mode < Reduce::Mode::kMax) Unsupported("arithmetic on bool");
-  if (type != fb::ReduceType::DEFAULT && !sums_codes) x = op.CastTo(DType::kF32, x);
+  const bool half = type == fb::ReduceType::FLOAT_IO16xC32 || type == fb::ReduceType::FLOAT_O16xC32;
+  if (type != fb::ReduceType::DEFAULT && !sums_codes && !(half && op.dtype(x) == DType::kF16))
+    x = op.CastTo(DType::kF32, x);
   const ValueId y = op.has_input(1) ? ReduceToShape(op, mode, x, op.Input(1))
                                     : op.Add(Reduce{mode, {params.axis()}}, {x});
-  const bool half = type == fb::ReduceType::FLOAT_IO16xC32 || type == fb::ReduceType::FLOAT_O16xC32;
   return {half ? op.CastTo(DType::kF16, y) : y};
 }
 

@@ -43,7 +43,8 @@ Outputs ImportLstmCell(Source& op) {
 template <typename Params>
 Outputs AddLayers(Source& op, const Params& p, CellKind cell, const std::vector<ValueId>& inputs) {
   const RecurrentLayers layers = {cell, p.hidden_size(), p.layers(), p.bidirectional(), p.bias()};
-  Outputs outputs = op.type(inputs[RecurrentLayers::kWeights]).is_known()
+  const TensorType weights = op.type(inputs[RecurrentLayers::kWeights]);
+  Outputs outputs = weights.is_known() && weights.dtype != DType::kF16
                         ? AddSteps(op, layers, inputs)
                         : op.AddNode(layers, inputs);
   outputs.push_back(kNoValue);

@@ -163,6 +163,19 @@ def reductions(x):
     }
 
 
+def extremes(x, y):
+    """With a NaN, the order of the operands in the file decides."""
+    return {
+        **modes("xy", "MAX MIN", x, y),
+        **modes("yx", "MAX MIN", y, x),
+        **modes("computed", "MAX MIN", -y, x),
+        **modes("half", "MAX MIN", x.astype("float16"), y.astype("float16")),
+        **modes("scalar", "MAX MIN", x, mge.Tensor(0.5)),
+        **modes("scalar_first", "MAX MIN", mge.Tensor(0.25), y),
+        **modes("vector", "MAX MIN", x, mge.Tensor([0.5, np.nan, 0.5, np.nan])),
+    }
+
+
 def main():
     cubes = [{"x": normal(batch, 3, 4)} for batch in (2, 3)]
     write("arithmetic.traced", arithmetic, [arithmetic_inputs(n) for n in (2, 3)], **AS_TRACED)
@@ -171,3 +184,6 @@ def main():
     (FOLDER / "unnamed.mge").write_bytes(dump(powers, cubes[0], keep_var_name=0))
     write("modes.traced", rare_modes, [arithmetic_inputs(n) for n in (2, 3)], **AS_TRACED)
     write("mixed.traced", mixed_types, cubes, **AS_TRACED)
+    x, y = np.float32([np.nan, 1, -2, np.nan]), np.float32([1, np.nan, 3, np.nan])
+    write("extremes.traced", extremes, [{"x": x, "y": y}, {"x": y, "y": x}], **AS_TRACED)
+    write("extremes.optimized", extremes, [{"x": x, "y": y}, {"x": y, "y": x}])

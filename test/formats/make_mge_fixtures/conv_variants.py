@@ -63,6 +63,16 @@ def tracking(x, template):
     }
 
 
+def computed_groups(x, filters):
+    """Grouped filters that come from an input, as in StyleGAN2's layers."""
+    groups, offsets = 2, F.sin(x[:, :2])
+    return {
+        "transposed": F.conv_transpose2d(x, filters, stride=2, groups=groups),
+        "deformed": F.deformable_conv2d(x, filters[..., :1, :1], offsets, x[:, :1], groups=groups),
+        "half": F.conv2d(x.astype("float16"), filters.astype("float16"), groups=groups),
+    }
+
+
 BATCH_SCALE = 0.11
 
 
@@ -148,3 +158,5 @@ def main():
     write_flipped_local()
     write_old_windows()
     write_volume_back()
+    styled = [{"x": normal(n, 4, 4, 5), "filters": normal(2, 2, 2, n + 1, 3)} for n in (1, 2)]
+    write("computed_groups.traced", computed_groups, styled, **AS_TRACED)

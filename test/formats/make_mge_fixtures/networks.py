@@ -86,7 +86,8 @@ def causal(steps):
     return np.triu(np.full((steps, steps), -1e4, np.float32), 1)
 
 
-def main():
+def examples():
+    """Each network's name, the network, and its inputs."""
     images = [{"image": normal(*shape)} for shape in ((1, 3, 32, 32), (2, 3, 20, 28))]
     texts = [{"tokens": rng.integers(0, 30, shape, np.int32)} for shape in ((2, 9), (3, 14))]
     states = [
@@ -99,5 +100,10 @@ def main():
         ("transformer", DecoderBlock(), states),
     ):
         network.eval()
+        yield name, network, runs
+
+
+def main():
+    for name, network, runs in examples():
         write(f"{name}.traced", network, runs, **AS_TRACED)
         write(f"{name}.fused", network, runs, **FUSED)
