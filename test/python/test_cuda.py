@@ -60,17 +60,25 @@ def test_to_device_and_back(array, foreign):
     np.testing.assert_equal(copy.numpy(), array)
 
 
-def test_a_capsule_keeps_the_memory_until_its_consumer_lets_go(emulator):
+@pytest.mark.parametrize("max_version", [None, (1, 0)])
+def test_a_capsule_keeps_the_memory_until_its_consumer_lets_go(emulator, max_version):
+    # An older NumPy makes only the older kind of capsule, which every consumer takes.
+    is_versioned = max_version and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
+    name, used, deleter_offset = (
+        (b"dltensor_versioned", b"used_dltensor_versioned", 16)
+        if is_versioned
+        else (b"dltensor", b"used_dltensor", 56)
+    )
     relite.device_count("cuda")
     before = emulator.count("live_device_bytes")
-    capsule = relite.to_device(X).__dlpack__(max_version=(1, 0))
+    capsule = relite.to_device(X).__dlpack__(max_version=max_version)
     address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )(capsule, b"dltensor_versioned")
-    ctypes.pythonapi.PyCapsule_SetName(ctypes.py_object(capsule), b"used_dltensor_versioned")
+    )(capsule, name)
+    ctypes.pythonapi.PyCapsule_SetName(ctypes.py_object(capsule), used)
     del capsule
     assert emulator.count("live_device_bytes") >= before + X.nbytes
-    deleter = ctypes.c_void_p.from_address(address + 16).value
+    deleter = ctypes.c_void_p.from_address(address + deleter_offset).value
     ctypes.CFUNCTYPE(None, ctypes.c_void_p)(deleter)(address)
     assert emulator.count("live_device_bytes") == before
 
