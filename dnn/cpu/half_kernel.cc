@@ -32,9 +32,8 @@ HWY_INLINE Vec Rounded(Vec x) { return Widened(Narrow(x)); }
 
 HWY_INLINE Vec LoadHalves(const _Float16* from, int64_t count) {
   const auto* bits = reinterpret_cast<const uint16_t*>(from);
-  return hn::PromoteTo(kTag,
-                       hn::BitCast(kHalves, count >= kLanes ? hn::LoadU(kHalfBits, bits)
-                                                            : hn::LoadN(kHalfBits, bits, count)));
+  return Widened(hn::BitCast(
+      kHalves, count >= kLanes ? hn::LoadU(kHalfBits, bits) : hn::LoadN(kHalfBits, bits, count)));
 }
 
 HWY_INLINE void StoreHalves(Vec x, _Float16* to, int64_t count) {

@@ -104,8 +104,8 @@ def layers(x):
         "batch_norm": F.batch_norm(x, per_channel[1], F.abs(per_channel[0]), *per_channel),
         "lrn": F.local_response_norm(x, 3, alpha=0.1),
         "correlation": F.vision.correlation(x, F.abs(x), kernel_size=3, pad_size=1),
-        "linear_resize": F.vision.interpolate(x, (7, 4), align_corners=False),
-        "cubic_resize": F.vision.interpolate(x, (3, 4), mode="bicubic"),
+        "linear_resize": call(builtin.Resize(imode="LINEAR", format="NCHW"), x, mge.Tensor([7, 4])),
+        "cubic_resize": call(builtin.Resize(imode="CUBIC", format="NCHW"), x, mge.Tensor([3, 4])),
         "warp": F.vision.warp_perspective(x, turn, (3, 4)),
     }
 
