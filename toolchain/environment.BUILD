@@ -16,14 +16,30 @@ clang_toolchain(
 
 # Headers come through the toolchain's include path; the targets below add defines and libraries.
 
+[
+    config_setting(
+        name = sanitizer + "_sanitizer",
+        define_values = {"sanitizer": sanitizer},
+    )
+    for sanitizer in [
+        "address",
+        "thread",
+    ]
+]
+
+STATIC_RUNTIME = [
+    "-static-libgcc",
+    "-l:libstdc++.a",
+]
+
 # For shipped binaries, which then need only glibc.
 cc_library(
     name = "static_cxx_runtime",
-    linkopts = [
-        "-static-libgcc",
-        "-l:libstdc++.a",
-        "-Wl,--strip-debug",  # The archives bring 10 MB of it.
-    ],
+    linkopts = select({
+        ":address_sanitizer": STATIC_RUNTIME,  # Its reports need the line tables.
+        ":thread_sanitizer": [],  # It has to intercept the guards of static variables.
+        "//conditions:default": STATIC_RUNTIME + ["-Wl,--strip-debug"],  # The archives bring 10 MB.
+    }),
 )
 
 cc_library(
