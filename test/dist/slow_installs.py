@@ -12,7 +12,7 @@ from toolchain.package.version import VERSION
 
 
 @pytest.mark.parametrize(
-    ("python", "numpy"), [("oldest", "numpy==1.22.0"), ("oldest", "numpy"), ("newest", "numpy>=2")]
+    ("python", "numpy"), [("oldest", "numpy==1.24.0"), ("oldest", "numpy"), ("newest", "numpy>=2")]
 )
 def test_the_wheel_on_other_pythons(user, wheel, python, numpy):
     user.make_venv(environment(f"toolchain/envs/{python}_python.yml"))

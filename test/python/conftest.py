@@ -57,7 +57,7 @@ def new_stream(emulator):
 
 @pytest.fixture
 def assert_same():
-    """Compares dtypes and shapes too, which NumPy 1.22 has no `strict` for."""
+    """Compares dtypes and shapes too, which NumPy 1's assert_allclose has no `strict` for."""
 
     def compare(actual, expected, atol=0):
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)

@@ -6,7 +6,7 @@ dependencies:
   - python=3.9
   - pip
   - pip:
-      - numpy==1.22.4
+      - numpy==1.24.0
       - onnx==1.19.1
       - onnxruntime==1.19.2
       - pillow==11.3.0

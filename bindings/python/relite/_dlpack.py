@@ -57,7 +57,8 @@ def export(memory: Memory, max_version: tuple[int, int] | None) -> object:
 
     A deleter may run on any thread, with an exception pending, or after the interpreter has ended,
     which one written in Python does not survive. So NumPy makes the capsule, for an array at the
-    same address that nothing reads, and the device and type are then corrected.
+    same address that nothing reads, and the device and type are then corrected. NumPy's
+    deleter takes the GIL from 1.24 on, which is why that is the oldest supported release.
     """
     stand_in = memory.view(np.dtype(f"u{memory.tensor.dtype.bits // 8}"))
     capsule = _request(stand_in, None, max_version)
