@@ -34,7 +34,7 @@ const Plugin& LoadPlugin(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   if (library == nullptr) {
     Fail(ErrorCode::kDevice, "the CUDA plug-in cannot be loaded: ", dlerror(),
-         "; `RELITE_CUDA=1 ./dev build` builds librelite_cuda.so");
+         "; only a build with RELITE_CUDA=1 has librelite_cuda.so");
   }
   const auto entry = reinterpret_cast<PluginEntry>(dlsym(library, kPluginEntryName));
   if (entry == nullptr) Fail(ErrorCode::kDevice, Quoted(path), " is not a Relite plug-in");

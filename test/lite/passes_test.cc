@@ -270,8 +270,6 @@ TEST(Passes, SimplifyPowersByAScalar) {
   EXPECT_EQ(mode_for({}, 2, true), Mode::kPow);
 }
 
-// A product, whose last extent is known even where the input's are not.
-
 TEST(Passes, FoldIntoTransposedConvolutions) {
   for (const int64_t groups : {1, 2, 4}) {
     for (const bool sized : {false, true}) {

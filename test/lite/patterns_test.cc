@@ -8,7 +8,8 @@
 namespace relite::test {
 namespace {
 
-ValueId Project(Net// What sets a spelled-out net, ValueId x) { return net.Add(MatMul{}, {x, net.Floats({kC, kC})}); }
+// A product, whose last extent is known even where the input's are not.
+ValueId Project(Net& net, ValueId x) { return net.Add(MatMul{}, {x, net.Floats({kC, kC})}); }
 
 // What sets a spelled-out layer normalization apart from the usual one.
 enum class NormTwist {
