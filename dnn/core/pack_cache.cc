@@ -1,5 +1,8 @@
 #include "dnn/core/pack_cache.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <vector>
 
 #include "dnn/core/cancellation.h"
@@ -11,13 +14,19 @@
 namespace relite {
 namespace {
 
-// For `slab_used_`, once forms replace each other. Every slab would end as a few packs among holes,
-// which huge pages fill again.
-constexpr int64_t kNoMoreSlabs = -1;
+// Unlike after DiscardPages alone, the system does not fill the hole again to make a huge page.
+void PunchHole(std::byte* start, int64_t bytes) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const auto address = reinterpret_cast<intptr_t>(start);
+  const int64_t skipped = RoundUp(address, page) - address;
+  if (bytes < skipped + page) return;
+  madvise(start + skipped, (bytes - skipped) / page * page, MADV_NOHUGEPAGE);
+  DiscardPages(start, bytes);
+}
 
 // The deleter of a pack that is cut from a slab.
 struct SlabShare {
-  void operator()(std::byte* start) const { DiscardPages(start, bytes); }
+  void operator()(std::byte* start) const { PunchHole(start, bytes); }
   Buffer slab;
   int64_t bytes;
   MemoryClaim claim;
@@ -96,8 +105,6 @@ Buffer PackCache::Find(const Tensor& source, std::string_view format, int varian
     } else {
       bytes_ -= entry.bytes;
       at = entries_.erase(at);
-      slab_ = nullptr;
-      slab_used_ = kNoMoreSlabs;
     }
   }
   return found;
@@ -114,8 +121,7 @@ Buffer PackCache::Allocate(int64_t bytes) {
   constexpr int64_t kSlab = 32 << 20;
   constexpr int64_t kFewWeights = 512 << 10;
   const ForkSafeLock lock(mutex_);
-  if (bytes >= kSlab / 2 || bytes_ + bytes < kFewWeights || slab_used_ == kNoMoreSlabs)
-    return AllocateHost(bytes);
+  if (bytes >= kSlab / 2 || bytes_ + bytes < kFewWeights) return AllocateHost(bytes);
   MemoryClaim claim(bytes);
   if (!slab_ || slab_used_ + bytes > kSlab) {
     slab_ = AllocateUncounted(kSlab);

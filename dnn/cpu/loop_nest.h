@@ -6,6 +6,7 @@
 
 #include "dnn/core/dims.h"
 #include "dnn/core/handle.h"
+#include "dnn/core/work.h"
 
 namespace relite::cpu {
 
@@ -41,11 +42,15 @@ class LoopNest {
   void RaiseLongLoop(int64_t count);
 
   // Calls body(block) on blocks that cover the nest, of at most `most_columns` columns and, unless
-  // one row has more, `most_elements` elements.
+  // one row has more, `most_elements` elements. It ends early in a task that is cancelled.
   template <typename Body>
   void ForEachBlock(int64_t most_columns, int64_t most_elements, const Body& body) const {
     const Cut cut = CutInto(most_columns, most_elements);
-    Visit(cut, 0, cut.count, body);
+    constexpr int64_t kBlocksPerCheck = 64;
+    for (int64_t first = 0; first < cut.count; first += kBlocksPerCheck) {
+      if (first > 0 && IsTaskCancelled()) return;
+      Visit(cut, first, std::min(first + kBlocksPerCheck, cut.count), body);
+    }
   }
 
   // The same on several threads.

@@ -19,15 +19,17 @@ inline std::vector<Tap> TapsOf(const std::vector<WindowAxis>& axes, const Dims& 
   std::vector<Tap> taps = {{0, 0}};
   for (int i = 0; i < out.size(); ++i) {
     const WindowAxis& axis = axes[i];
+    const int64_t first = axis.FirstTap(out[i]), end = std::max(first, axis.EndTap(out[i]));
+    Spend(std::ssize(taps) * (end - first));
     std::vector<Tap> extended;
+    extended.reserve(taps.size() * (end - first));
     for (const Tap& outer : taps) {
-      for (int64_t tap = axis.FirstTap(out[i]); tap < axis.EndTap(out[i]); ++tap) {
+      for (int64_t tap = first; tap < end; ++tap) {
         extended.push_back({outer.window * axis.size + tap,
                             outer.pixel * axis.input + axis.Position(out[i], tap)});
       }
     }
     taps = std::move(extended);
-    Spend(std::ssize(taps));
   }
   return taps;
 }

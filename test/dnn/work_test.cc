@@ -79,7 +79,7 @@ TEST(Work, EveryReferenceCountsWhatOutgrowsItsOperands) {
       {"KeepBoxes", {{"limit", Ints{500}}}, {Boxes(500)}},
       {"NonMaxSuppression", {}, {Boxes(500), Floats({1, 1, 500}), Tensor::FromInts({500})}},
       {"CountNgrams", {{"columns", Ints{1}}}, {Zeros({500}), Zeros({500, 1}), Zeros({500})}},
-      {"SeparableFilter", {}, {image, Floats({1, 1, 1, 201}), Floats({1, 1, 1, 201})}},
+      {"SeparableFilter", {}, {image, Floats({201}), Floats({201})}},
       {"Resize", {}, {Floats({1, 300}), Tensor::FromInts({300, 1})}},
   };
   for (const Row& row : rows) {
@@ -119,6 +119,7 @@ TEST(Work, ATaskThatGrowsWithItsOperandsCanBeCancelled) {
       {"KeepBoxes", {{"limit", Ints{500}}}, {Boxes(500)}},
       {"Correlation", {{"window", Ints{101}}, {"pad", Ints{51}}}, {pixel, pixel}},
       {"Pool", {{"size", Ints{1, 500}}}, {Codes({1, 1, 1, 1000})}},
+      {"Reduce", {{"axes", Ints{0}}}, {Floats({1 << 20})}},
   };
   for (const Row& row : rows) {
     SCOPED_TRACE(row.op);
