@@ -57,7 +57,6 @@ constexpr DirectMode kDirectModes[] = {
     {Stored::XOR, Mode::kXor},
     {Stored::SHL, Mode::kShiftLeft},
     {Stored::SHR, Mode::kShiftRight},
-    {Stored::CLIP, Mode::kClip},
     {Stored::FUSE_MUL_ADD3, Mode::kMulAdd},
     {Stored::FUSE_MUL_ADD4, Mode::kMulAdd4},
     {Stored::RELU, Mode::kIdentity, {Kind::kRelu}},
@@ -119,8 +118,19 @@ ValueId FastTanh(Source& op, ValueId x) {
   return op.Apply(Mode::kDiv, {numerator, denominator});
 }
 
+// Where the bounds cross, the lower one wins for what lies at or below it.
+ValueId Clip(Source& op, const std::vector<ValueId>& inputs) {
+  const ValueId clipped = op.Apply(Mode::kClip, inputs);
+  const ValueId low = inputs[1];
+  if (op.constant(low) && op.constant(inputs[2])) {
+    const Tensor crossed = op.constant(op.Apply(Mode::kLess, {inputs[2], low}));
+    if (crossed && crossed.count() == 1 && !*crossed.data<bool>()) return clipped;
+  }
+  return op.Apply(Mode::kSelect, {op.Apply(Mode::kLessEqual, {inputs[0], low}), low, clipped});
+}
+
 int InputCount(Stored mode) {
-  if (mode == Stored::COND_LT_MOV || mode == Stored::COND_LEQ_MOV) return 3;
+  if (mode == Stored::CLIP || mode == Stored::COND_LT_MOV || mode == Stored::COND_LEQ_MOV) return 3;
   return mode == Stored::MOD || mode == Stored::SWITCH_GT0 || mode == Stored::NEQ ? 2 : 1;
 }
 
@@ -136,6 +146,8 @@ ValueId Compose(Source& op, Stored mode, const std::vector<ValueId>& inputs) {
     case Stored::RELU6:
       if (IsFloat(op.dtype(x))) return op.Activate({Kind::kClamp, 0, 6}, x);
       return op.Apply(Mode::kClip, {x, op.ScalarLike(x, 0), op.ScalarLike(x, 6)});
+    case Stored::CLIP:
+      return Clip(op, inputs);
     case Stored::SQUARE:
       return op.Apply(Mode::kMul, {x, x});
     case Stored::SIGN:

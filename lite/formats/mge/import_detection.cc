@@ -1,9 +1,10 @@
 // Regions, cost volumes, sorting and the suppression of boxes.
+#include "dnn/ops/generate.h"
 #include "dnn/ops/reshape.h"
 #include "dnn/ops/sample.h"
 #include "dnn/ops/search.h"
 #include "dnn/ops/slice.h"
-#include "lite/formats/mge/source.h"
+#include "lite/formats/mge/elemwise_modes.h"
 
 namespace relite::mge {
 namespace {
@@ -11,11 +12,11 @@ namespace {
 // The places of the maxima are a node of their own, which goes if nothing reads it. MegEngine
 // leaves that output unwritten for a mean.
 template <typename Params>
-Outputs PoolRegions(Source& op, fb::RoiMode mode, Params pool) {
+Outputs PoolRegions(Source& op, fb::RoiMode mode, Params pool, ValueId x, ValueId regions) {
   if (mode > fb::RoiMode::AVERAGE) UnsupportedChoice("mode", mode, fb::EnumNameRoiMode);
   const auto add = [&](Params::Mode chosen) {
     pool.mode = chosen;
-    return op.Add(pool, {op.Input(0), op.Input(1)});
+    return op.Add(pool, {x, regions});
   };
   if (mode == fb::RoiMode::AVERAGE) return {add(Params::Mode::kMean), kNoValue};
   return {add(Params::Mode::kMax), add(Params::Mode::kArgMax)};
@@ -29,14 +30,72 @@ Outputs ImportRoiAlign(Source& op) {
                      RoiAlign{.size = {p.pooled_h(), p.pooled_w()},
                               .scale = p.spatial_scale(),
                               .offset = p.offset(),
-                              .samples = {p.sample_h(), p.sample_w()}});
+                              .samples = {p.sample_h(), p.sample_w()}},
+                     op.Input(0), op.Input(1));
+}
+
+// The first and last pixel of each bin, for regions whose sides run from `low` to `high`. `bins`
+// holds 0, 1, ... up to `count`, along the axis that the bins take.
+std::pair<ValueId, ValueId> BinEnds(Source& op, ValueId low, ValueId high, ValueId count,
+                                    ValueId bins) {
+  using Mode = Elemwise::Mode;
+  const ValueId one = op.ScalarLike(low, 1);
+  const ValueId length = op.Apply(Mode::kAdd, {op.Apply(Mode::kSub, {high, low}), one});
+  const ValueId bin = op.Apply(Mode::kDiv, {op.Apply(Mode::kMax, {length, one}), count});
+  const auto edge = [&](Mode rounding, ValueId index) {
+    return op.Apply(Mode::kAdd, {low, op.Apply(rounding, {op.Apply(Mode::kMul, {index, bin})})});
+  };
+  const ValueId end = edge(Mode::kCeil, op.Apply(Mode::kAdd, {bins, one}));
+  return {edge(Mode::kFloor, bins), op.Apply(Mode::kSub, {end, one})};
+}
+
+// Every bin as a region of its own, in pixels. `grid` is the shape (regions, height, width, 1).
+ValueId BinsAsRegions(Source& op, ValueId regions, float scale, ValueId grid) {
+  regions = op.Add(Unsqueeze{.axes = {1, 2}}, {regions});
+  std::vector<ValueId> columns =
+      op.AddNode(Split{3, 5}, {regions, op.IntVector(Dims::Filled(5, 1))});
+  for (ValueId& corner : std::span(columns).subspan(1)) {
+    const ValueId scaled = op.Apply(Elemwise::Mode::kMul, {corner, op.ScalarLike(corner, scale)});
+    corner = ApplyMode(op, fb::ElemwiseMode::ROUND, {scaled});
+  }
+  for (const int axis : {1, 2}) {
+    const ValueId extent = op.Add(Slice{}, {grid, op.IntVector({axis}), op.IntVector({axis + 1})});
+    const ValueId count = op.CastTo(DType::kF32, op.ReshapeTo({}, extent));
+    Dims shape = Dims::Filled(4, 1);
+    shape[axis] = -1;
+    const ValueId bins = op.Add(Range{}, {op.ScalarLike(count, 0), count, op.ScalarLike(count, 1)});
+    ValueId& low = columns[3 - axis];  // After the batch index come x, y, x and y.
+    ValueId& high = columns[5 - axis];
+    std::tie(low, high) = BinEnds(op, low, high, count, op.ReshapeTo(shape, bins));
+  }
+  for (ValueId& column : columns) column = op.Add(Broadcast{}, {column, grid});
+  return op.ReshapeTo({-1, 5}, op.Add(Concat{3}, columns));
+}
+
+// RoiPool's size is fixed at load, so it pools each bin to one pixel.
+Outputs PoolToComputedSize(Source& op, const fb::RoiPooling& p) {
+  const ValueId x = op.Input(0);
+  op.NeedFloat(x);
+  const ValueId regions = op.CastTo(DType::kF32, op.Input(1));
+  const ValueId size = op.CastTo(DType::kI64, op.ReshapeTo({2}, op.Input(2)));
+  const auto shape_ending_in = [&](ValueId last) {
+    return op.Add(Concat{}, {op.Add(Shape{0, 1}, {regions}), size, last});
+  };
+  const ValueId bins = BinsAsRegions(op, regions, p.scale(), shape_ending_in(op.IntVector({1})));
+  Outputs outputs = PoolRegions(op, p.mode(), RoiPool{}, op.CastTo(DType::kF32, x), bins);
+  const ValueId shape = shape_ending_in(op.Add(Shape{1, 2}, {x}));
+  for (ValueId& y : outputs) {
+    if (y != kNoValue) y = op.Add(Transpose{{0, 3, 1, 2}}, {op.Add(Reshape{}, {y, shape})});
+  }
+  outputs[0] = op.CastTo(op.dtype(x), outputs[0]);
+  return outputs;
 }
 
 Outputs ImportRoiPooling(Source& op) {
   const auto& p = op.Params<fb::RoiPooling>();
   const Tensor size = op.constant(op.Input(2));
-  if (!size) Unsupported("an output size that is not a constant");
-  return PoolRegions(op, p.mode(), RoiPool{size.ToDims(), p.scale()});
+  if (!size) return PoolToComputedSize(op, p);
+  return PoolRegions(op, p.mode(), RoiPool{size.ToDims(), p.scale()}, op.Input(0), op.Input(1));
 }
 
 // MegEngine wants shifts with the output's height and width, and then reads their first elements as

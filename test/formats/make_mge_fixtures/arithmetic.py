@@ -176,6 +176,16 @@ def extremes(x, y):
     }
 
 
+def crossed_bounds(x, low, high):
+    return {
+        **modes("f", "CLIP", x, low, high),
+        **modes("i", "CLIP", *(each.astype("int32") for each in (x, low, high))),
+        **modes("half", "CLIP", *(each.astype("float16") for each in (x, low, high))),
+        **modes("constant", "CLIP", x, mge.Tensor(1.0), mge.Tensor(-1.0)),
+        **modes("ordered", "CLIP", x, mge.Tensor(-1.0), mge.Tensor(1.0)),
+    }
+
+
 def main():
     cubes = [{"x": normal(batch, 3, 4)} for batch in (2, 3)]
     write("arithmetic.traced", arithmetic, [arithmetic_inputs(n) for n in (2, 3)], **AS_TRACED)
@@ -187,3 +197,5 @@ def main():
     x, y = np.float32([np.nan, 1, -2, np.nan]), np.float32([1, np.nan, 3, np.nan])
     write("extremes.traced", extremes, [{"x": x, "y": y}, {"x": y, "y": x}], **AS_TRACED)
     write("extremes.optimized", extremes, [{"x": x, "y": y}, {"x": y, "y": x}])
+    runs = [{name: 3 * normal(n, 19) for name in ("x", "low", "high")} for n in (2, 3)]
+    write("crossed.traced", crossed_bounds, runs, **AS_TRACED)

@@ -33,6 +33,15 @@ def regions(x, rois, shifts):
     return outputs
 
 
+def regions_to_any_size(x, rois, size):
+    outputs = {"mean": call(builtin.ROIPooling("average", 0.5), x, rois, size)}
+    half = call(builtin.GetVarShape(), x[0, 0, ::2, ::2])
+    outputs["max"], outputs["places"] = apply(
+        builtin.ROIPooling("max", 0.5), F.floor(x), rois, half
+    )
+    return outputs
+
+
 def region_inputs(batch, height, width, count):
     corners = rng.uniform(-4, 2 * width, (count, 2))
     rois = np.c_[rng.integers(0, batch, count), corners, corners + rng.uniform(0, 12, (count, 2))]
@@ -198,3 +207,9 @@ def main():
     runs = [{"image": decisive_image(detector, size)} for size in ((64, 64), (96, 128))]
     write("retinanet.traced", detector, runs, **AS_TRACED)
     write("retinanet.fused", detector, runs, **FUSED)
+
+    runs = []
+    for shape, size in (((2, 9, 11, 8), (3, 2)), ((3, 6, 5, 5), (1, 7)), ((1, 14, 13, 9), (7, 6))):
+        inputs = region_inputs(*shape)
+        runs.append({"x": inputs["x"], "rois": inputs["rois"], "size": np.int32(size)})
+    write("sized_regions.traced", regions_to_any_size, runs, **AS_TRACED)
