@@ -1,4 +1,4 @@
-"""What MegEngine computed from the models in mge/; see make_mge_fixtures/dumping.py."""
+"""Random arrays, and what MegEngine computed from mge/; see make_mge_fixtures/dumping.py."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -58,3 +58,8 @@ def assert_close():
             np.testing.assert_array_equal(actual, expected, err_msg=name)
 
     return compare
+
+
+@pytest.fixture
+def floats(rng):
+    return lambda *shape: rng.uniform(-1, 1, shape).astype(np.float32)

@@ -88,7 +88,7 @@ def test_each_opset_keeps_its_meaning(opset, body, weights, reference):
         (20, 'y = Gelu<approximate = "fast">(x)', 'approximate = "fast"'),
         (19, "a = Cast<to = 17>(x) y = Cast<to = 1>(a)", "element type float8e4m3fn"),
         (6, "y = Add(x, x)", '"Add" x1 (its definition before opset 7)'),
-        (99, "y = Relu(x)", "an opset after 27"),
+        (99, "y = Relu(x)", "an opset after 29"),
     ],
 )
 def test_refuses_what_it_cannot_express(opset, body, reason):

@@ -57,17 +57,21 @@ ValueId WeighValues(NodeBuilder& node, ValueId weights, ValueId value) {
 }
 
 ValueId CausalMask(NodeBuilder& node, ValueId scores, ValueId past) {
-  const ValueId last_seen =
-      node.Apply(Mode::kAdd, {CountUpTo(node, ExtentOf(node, scores, 2)), past});
+  const ValueId queries =
+      node.Add(Unsqueeze{.axes = {1}}, {CountUpTo(node, ExtentOf(node, scores, 2))});
   return node.Apply(Mode::kLessEqual, {CountUpTo(node, ExtentOf(node, scores, 3)),
-                                       node.Add(Unsqueeze{.axes = {1}}, {last_seen})});
+                                       node.Apply(Mode::kAdd, {queries, past})});
+}
+
+ValueId PerSample(NodeBuilder& node, ValueId scores, ValueId lengths) {
+  Require(IsInteger(node.dtype(lengths)), "lengths must be integers, got ", node.dtype(lengths));
+  const ValueId shape = ShapeFrom(node, {ExtentOf(node, scores, 0), node.IntVector({1, 1, 1})});
+  return node.Add(Reshape{}, {node.CastTo(DType::kI64, lengths), shape});
 }
 
 ValueId LengthMask(NodeBuilder& node, ValueId scores, ValueId lengths) {
-  Require(IsInteger(node.dtype(lengths)), "lengths must be integers, got ", node.dtype(lengths));
-  const ValueId shape = ShapeFrom(node, {ExtentOf(node, scores, 0), node.IntVector({1, 1, 1})});
-  return node.Apply(Mode::kLess, {CountUpTo(node, ExtentOf(node, scores, 3)),
-                                  node.Add(Reshape{}, {node.CastTo(DType::kI64, lengths), shape})});
+  return node.Apply(Mode::kLess,
+                    {CountUpTo(node, ExtentOf(node, scores, 3)), PerSample(node, scores, lengths)});
 }
 
 ValueId BiasFromMask(NodeBuilder& node, ValueId scores, ValueId mask, double penalty) {

@@ -18,8 +18,10 @@ ValueId AttentionScores(NodeBuilder& node, ValueId query, ValueId key, std::opti
 ValueId WeighValues(NodeBuilder& node, ValueId weights, ValueId value);
 
 // Masks are bool, true for the keys that count, and broadcast to the scores.
-// Query i sees the keys up to i + `past`.
+// Query i sees the keys up to i + `past`, which is one number or has the shape (B, 1, 1, 1).
 ValueId CausalMask(NodeBuilder& node, ValueId scores, ValueId past);
+// (B, 1, 1, 1), from an integer for each sample.
+ValueId PerSample(NodeBuilder& node, ValueId scores, ValueId lengths);
 // Each sample sees as many keys as its entry in `lengths` says.
 ValueId LengthMask(NodeBuilder& node, ValueId scores, ValueId lengths);
 

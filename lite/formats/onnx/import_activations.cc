@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "lite/formats/onnx/activations.h"
+#include "lite/formats/onnx/choice.h"
 #include "lite/formats/onnx/expansions.h"
 
 namespace relite::onnx {
@@ -30,19 +31,30 @@ Outputs ImportHardSwish(Source& node) {
   return {node.Activate({Kind::kHardSwish, 1.0f / 6, 0.5f}, node.Input(0))};
 }
 
-Outputs ImportSwish(Source& node) {
-  const ValueId x = node.Input(0);
+ValueId Swish(Source& node, ValueId x) {
   const float alpha = node.Float("alpha").value_or(1);
-  if (alpha == 1) return {node.Activate({Kind::kSilu}, x)};
-  return {node.Apply(Mode::kMul, {x, node.Activate({Kind::kSigmoid}, Scaled(node, x, alpha))})};
+  if (alpha == 1) return node.Activate({Kind::kSilu}, x);
+  return node.Apply(Mode::kMul, {x, node.Activate({Kind::kSigmoid}, Scaled(node, x, alpha))});
 }
 
-Outputs ImportGelu(Source& node) {
-  const ValueId x = node.Input(0);
-  const std::string_view form = node.String("approximate").value_or("none");
-  if (form == "none") return {node.Activate({Kind::kGelu}, x)};
-  if (form != "tanh") Unsupported("approximate = ", Quoted(form));
-  return {node.Activate({Kind::kGeluTanh}, x)};
+ValueId Gelu(Source& node, ValueId x) {
+  const bool by_tanh = ChoosesOther(node, "approximate", "none", "tanh");
+  return node.Activate({by_tanh ? Kind::kGeluTanh : Kind::kGelu}, x);
+}
+
+Outputs ImportSwish(Source& node) { return {Swish(node, node.Input(0))}; }
+Outputs ImportGelu(Source& node) { return {Gelu(node, node.Input(0))}; }
+
+template <ValueId (*kGate)(Source&, ValueId)>
+Outputs ImportGated(Source& node) {
+  const ValueId gate = node.Input(0);
+  const ValueId value = node.Input(1);
+  node.NeedFloat(gate);
+  Require(MayEqual(node.type(gate), node.type(value)), "the gate ", node.type(gate),
+          " does not suit ", node.type(value));
+  const ValueId y =
+      node.Apply(Mode::kMul, {kGate(node, Widened(node, gate)), Widened(node, value)});
+  return {node.CastTo(node.dtype(gate), y)};
 }
 
 Outputs ImportElu(Source& node) {
@@ -120,6 +132,7 @@ const Importers kFamily = {
     {"Celu", ImportCelu},
     {"Clip", ImportClip},
     {"Elu", ImportElu},
+    {"GeGLU", ImportGated<Gelu>},
     {"Gelu", ImportGelu},
     {"HardSigmoid", ImportHardSigmoid},
     {"HardSwish", ImportHardSwish},
@@ -130,6 +143,7 @@ const Importers kFamily = {
     {"Shrink", ImportShrink},
     {"Sigmoid", ImportPlain<Kind::kSigmoid>},
     {"Softsign", ImportSoftsign},
+    {"SwiGLU", ImportGated<Swish>},
     {"Swish", ImportSwish},
     {"Tanh", ImportPlain<Kind::kTanh>},
     {"ThresholdedRelu", ImportThresholdedRelu},

@@ -38,6 +38,26 @@ ValueId ExtendedToAllKeys(Source& node, ValueId bias, ValueId scores) {
   return node.Add(Concat{-1}, {bias, FilledLike(node, bias, kMasked, shape)});
 }
 
+ValueId KeyLengths(Source& node) {
+  return node.opset() >= 24 ? node.OptionalInput(kKeyLengths) : kNoValue;
+}
+
+// How many keys come before the first query's own.
+ValueId FirstPosition(Source& node, ValueId scores) {
+  if (node.OptionalInput(kPastKey) != kNoValue) return ExtentOf(node, node.Input(kPastKey), 2);
+  if (KeyLengths(node) == kNoValue) return node.IntVector({0});
+  return node.Apply(Mode::kSub,
+                    {PerSample(node, scores, KeyLengths(node)), ExtentOf(node, scores, 2)});
+}
+
+// How far from its own key a query sees, if that is limited.
+std::optional<int64_t> Reach(Source& node, std::string_view attribute) {
+  const int64_t reach = node.opset() >= 25 ? node.Int(attribute).value_or(-1) : -1;
+  Require(reach >= -1, attribute, " cannot be ", reach);
+  // The cap keeps sums with positions from wrapping around.
+  return reach < 0 ? std::nullopt : std::optional(std::min(reach, INT64_MAX / 2));
+}
+
 // The sum of all that hides keys, or kNoValue.
 ValueId BiasOf(Source& node, ValueId scores) {
   ValueId bias = node.OptionalInput(kMask);
@@ -50,15 +70,29 @@ ValueId BiasOf(Source& node, ValueId scores) {
   const auto hide = [&](ValueId mask) {
     bias = SumOfPresent(node, bias, BiasFromMask(node, scores, mask, kMasked));
   };
-  if (node.Flag("is_causal")) {
-    const ValueId past = node.OptionalInput(kPastKey);
-    hide(
-        CausalMask(node, scores, past == kNoValue ? node.IntVector({0}) : ExtentOf(node, past, 2)));
-  }
-  if (node.opset() >= 24 && node.OptionalInput(kKeyLengths) != kNoValue) {
-    hide(LengthMask(node, scores, node.Input(kKeyLengths)));
-  }
+  const auto keys_up_to = [&](int64_t ahead) {
+    return CausalMask(
+        node, scores,
+        node.Apply(Mode::kAdd, {FirstPosition(node, scores), node.IntVector({ahead})}));
+  };
+  if (node.Flag("is_causal")) hide(keys_up_to(0));
+  if (const auto right = Reach(node, "right_window_size")) hide(keys_up_to(*right));
+  if (const auto left = Reach(node, "left_window_size"))
+    hide(node.Apply(Mode::kNot, {keys_up_to(-*left - 1)}));
+  if (KeyLengths(node) != kNoValue) hide(LengthMask(node, scores, KeyLengths(node)));
   return bias;
+}
+
+// `rows`, with zeros in place of the NaN of each query that sees no key.
+ValueId ZeroedIfBlind(Source& node, ValueId rows, ValueId bias) {
+  if (node.OptionalInput(kMask) == kNoValue && KeyLengths(node) == kNoValue &&
+      !Reach(node, "left_window_size")) {
+    return rows;
+  }
+  const bool is_scalar = node.type(bias).ranked && node.type(bias).rank() == 0;
+  const ValueId peak = is_scalar ? bias : node.Add(Reduce{Reduce::Mode::kMax, {-1}}, {bias});
+  const ValueId is_blind = node.Apply(Mode::kEqual, {peak, node.ScalarLike(peak, kMasked)});
+  return node.Apply(Mode::kSelect, {is_blind, node.ScalarLike(rows, 0), rows});
 }
 
 // The precision is taken as a lower bound: no softmax runs in less than that of the scores.
@@ -90,12 +124,15 @@ Outputs ImportAttention(Source& node) {
     capped =
         Scaled(node, node.Activate({Activation::Kind::kTanh}, Scaled(node, scores, 1 / cap)), cap);
   }
-  const ValueId biased = SumOfPresent(node, capped, BiasOf(node, scores));
+  const ValueId bias = BiasOf(node, scores);
+  const ValueId biased = SumOfPresent(node, capped, bias);
   const ValueId weights = SoftmaxOf(node, biased);
   ValueId y = WeighValues(node, weights, node.CastTo(node.dtype(weights), value));
+  y = ZeroedIfBlind(node, y, bias);
   if (node.Rank(node.Input(kQuery)) == 3) y = HeadsLast(node, y);
 
-  const std::array stages = {scores, capped, biased, weights};
+  const std::array stages = {scores, capped, biased,
+                             node.has_output(3) ? ZeroedIfBlind(node, weights, bias) : weights};
   const int64_t stage = node.Int("qk_matmul_output_mode").value_or(0);
   if (stage < 0 || stage >= std::ssize(stages)) Unsupported("qk_matmul_output_mode = ", stage);
   const DType dtype = node.dtype(query);

@@ -54,7 +54,13 @@ Outputs ImportBitShift(Source& node) {
 }
 
 Outputs ImportMod(Source& node) {
-  return {node.Apply(node.Flag("fmod") ? Mode::kFmod : Mode::kMod, node.Inputs())};
+  if (node.Flag("fmod")) return ImportMode<Mode::kFmod>(node);
+  const ValueId rest = node.Apply(Mode::kMod, node.Inputs());
+  if (node.opset() < 28 || !IsFloat(node.dtype(rest))) return {rest};
+  // A zero takes the divisor's sign too.
+  const ValueId size = node.Apply(Mode::kAbs, {rest});
+  const ValueId is_negative = node.Apply(Mode::kLess, {node.Input(1), node.ScalarLike(rest, 0)});
+  return {node.Apply(Mode::kSelect, {is_negative, node.Apply(Mode::kNegate, {size}), size})};
 }
 
 DType PowerType(DType base, DType exponent) {
@@ -126,6 +132,7 @@ const Importers kFamily = {
     {"Equal", ImportMode<Mode::kEqual>},
     {"Erf", ImportErf},
     {"Exp", ImportMode<Mode::kExp>},
+    {"Expm1", ImportMode<Mode::kExpm1>},
     {"Floor", ImportMode<Mode::kFloor>},
     {"Greater", ImportSwapped<Mode::kLess>},
     {"GreaterOrEqual", ImportSwapped<Mode::kLessEqual>},
@@ -134,6 +141,7 @@ const Importers kFamily = {
     {"Less", ImportMode<Mode::kLess>},
     {"LessOrEqual", ImportMode<Mode::kLessEqual>},
     {"Log", ImportMode<Mode::kLog>},
+    {"Log1p", ImportMode<Mode::kLog1p>},
     {"Max", ImportVariadic<Mode::kMax>},
     {"Mean", ImportMean},
     {"Min", ImportVariadic<Mode::kMin>},

@@ -1,6 +1,7 @@
 // Matrix products.
 #include "dnn/ops/matmul.h"
 #include "dnn/ops/reshape.h"
+#include "dnn/ops/scatter.h"
 #include "dnn/ops/slice.h"
 #include "lite/formats/onnx/expansions.h"
 
@@ -47,13 +48,25 @@ Outputs ImportMatMul(Source& node) {
   return {added.empty() ? product : node.Add(Squeeze{.axes = added}, {product})};
 }
 
-Outputs ImportGemm(Source& node) {
-  for (const int input : {0, 1}) {
-    const TensorType factor = node.type(node.Input(input));
-    Require(!factor.ranked || factor.rank() == 2, "expected a matrix, got ", factor);
-  }
+void RequireRank(const Source& node, ValueId x, int rank, std::string_view what) {
+  const TensorType type = node.type(x);
+  Require(!type.ranked || type.rank() == rank, "expected ", what, ", got ", type);
+}
+
+// From opset 29 on, the left factor may have any rank but 0.
+ValueId GemmProduct(Source& node) {
+  const ValueId a = node.Input(0);
+  const ValueId b = node.Input(1);
+  if (node.opset() < 29) RequireRank(node, a, 2, "a matrix");
+  RequireRank(node, b, 2, "a matrix");
   const MatMul multiply = {node.Flag("transA"), node.Flag("transB")};
-  const ValueId product = node.Add(multiply, {node.Input(0), node.Input(1)});
+  if (node.type(a).rank() != 1) return node.Add(multiply, {a, b});
+  const ValueId column_or_row = node.Add(Unsqueeze{.axes = {multiply.transpose_a ? 1 : 0}}, {a});
+  return node.Add(Squeeze{.axes = {0}}, {node.Add(multiply, {column_or_row, b})});
+}
+
+Outputs ImportGemm(Source& node) {
+  const ValueId product = GemmProduct(node);
   const ValueId addend = node.OptionalInput(2);
   const float alpha = node.Float("alpha").value_or(1);
   const float beta = node.Float("beta").value_or(1);
@@ -68,11 +81,28 @@ Outputs ImportGemm(Source& node) {
   return {node.CastTo(node.dtype(product), y)};
 }
 
+// Multiplies by every group and then picks, since picking first would copy a matrix for each row.
+Outputs ImportGroupedMatMul(Source& node) {
+  RequireRank(node, node.Input(0), 2, "a matrix");
+  RequireRank(node, node.Input(1), 3, "a stack of matrices");
+  RequireRank(node, node.Input(2), 2, "a matrix of indices");
+  const ValueId by_group = node.Add(MatMul{.transpose_b = node.Int("transB").value_or(0) != 0},
+                                    {node.Input(0), node.Input(1)});
+  const ValueId groups = node.Input(2);
+  const ValueId y = node.Add(GatherND{1}, {node.Add(Transpose{{1, 0, 2}}, {by_group}),
+                                           node.Add(Unsqueeze{.axes = {2}}, {groups})});
+  const ValueId bias = node.OptionalInput(3);
+  if (bias == kNoValue) return {y};
+  RequireRank(node, bias, 2, "a bias for each group");
+  return {node.Apply(Elemwise::Mode::kAdd, {y, node.Add(Gather{}, {bias, groups})})};
+}
+
 Outputs ImportDet(Source& node) { return {node.Add(Determinant{}, node.Inputs())}; }
 
 const Importers kFamily = {
     {"Det", ImportDet},
     {"Gemm", ImportGemm},
+    {"GroupedMatMul", ImportGroupedMatMul},
     {"MatMul", ImportMatMul},
 };
 

@@ -104,13 +104,14 @@ Outputs ImportBatchNormalization(Source& node) {
 }
 
 Outputs ImportMeanVarianceNormalization(Source& node) {
-  constexpr double kEpsilon = 1e-9;  // The standard adds it to the deviation.
+  constexpr float kEpsilon = 1e-9f;  // The standard adds it to the deviation.
+  const float epsilon = node.opset() >= 29 ? node.Float("epsilon").value_or(kEpsilon) : kEpsilon;
   const ValueId x = node.Input(0);
   node.NeedFloat(x);
   const std::optional<std::vector<int64_t>> axes = node.Ints("axes");
   const Moments moments = MomentsOf(node, x, {axes ? Dims(*axes) : Dims{0, 2, 3}});
   const ValueId deviation = node.Apply(Mode::kSqrt, {moments.variance});
-  const ValueId divisor = node.Apply(Mode::kAdd, {deviation, node.ScalarLike(deviation, kEpsilon)});
+  const ValueId divisor = node.Apply(Mode::kAdd, {deviation, node.ScalarLike(deviation, epsilon)});
   return {node.CastTo(node.dtype(x), node.Apply(Mode::kDiv, {moments.centred, divisor}))};
 }
 

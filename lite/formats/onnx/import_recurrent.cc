@@ -165,13 +165,26 @@ Outputs ImportLinearAttention(Source& node) {
   const bool delta = rule == "delta" || rule == "gated_delta";
   if (!gated && !delta && rule != "linear") Unsupported("update_rule = ", Quoted(rule));
   node.Ignore("chunk_size");
-  const int64_t heads = node.RequiredInt("kv_num_heads");
-  const std::vector<ValueId> outputs = node.AddNode(
-      LinearAttention{node.Float("scale").value_or(0)},
-      {SplitHeads(node, node.Input(0), node.RequiredInt("q_num_heads")),
-       SplitHeads(node, node.Input(1), heads), SplitHeads(node, node.Input(2), heads),
-       node.OptionalInput(3), gated ? SplitHeads(node, node.Input(4), heads) : kNoValue,
-       delta ? node.Input(5) : kNoValue});
+  const int64_t query_heads = node.RequiredInt("q_num_heads");
+  int64_t heads = node.RequiredInt("kv_num_heads");
+  ValueId query = SplitHeads(node, node.Input(0), query_heads);
+  ValueId key = SplitHeads(node, node.Input(1), heads);
+  if (const int64_t value_heads = node.opset() >= 29 ? node.Int("v_num_heads").value_or(0) : 0;
+      value_heads != 0) {
+    Require(query_heads == heads && value_heads > 0 && value_heads % heads == 0, value_heads,
+            " value heads cannot share ", query_heads, " query and ", heads, " key heads");
+    const ValueId shared = node.Apply(
+        Elemwise::Mode::kDiv,
+        {CountUpTo(node, node.IntVector({value_heads})), node.IntVector({value_heads / heads})});
+    query = node.Add(Gather{2}, {query, shared});
+    key = node.Add(Gather{2}, {key, shared});
+    heads = value_heads;
+  }
+  const std::vector<ValueId> outputs =
+      node.AddNode(LinearAttention{node.Float("scale").value_or(0)},
+                   {query, key, SplitHeads(node, node.Input(2), heads), node.OptionalInput(3),
+                    gated ? SplitHeads(node, node.Input(4), heads) : kNoValue,
+                    delta ? node.Input(5) : kNoValue});
   return {JoinHeads(node, outputs[0]), outputs[1]};
 }
 
@@ -186,8 +199,12 @@ Outputs ImportCausalConvWithState(Source& node) {
   const int64_t channels = std::max(KnownExtent(node, filter, 0), KnownExtent(node, x, 1));
   if (channels == kUnknown) Unsupported("a number of channels that is not known at load time");
 
-  const ValueId remembered =
+  const int64_t dilation = node.opset() >= 29 ? node.Int("dilation").value_or(1) : 1;
+  Require(dilation > 0, "dilation cannot be ", dilation);
+  const ValueId earlier_taps =
       node.Apply(Elemwise::Mode::kSub, {ExtentOf(node, filter, 2), node.IntVector({1})});
+  const ValueId remembered =
+      node.Apply(Elemwise::Mode::kMul, {earlier_taps, node.IntVector({dilation})});
   ValueId past = node.OptionalInput(3);
   const ValueId state_shape =
       ShapeFrom(node, {ExtentsOf(node, past == kNoValue ? x : past, 0, 2), remembered});
@@ -198,9 +215,14 @@ Outputs ImportCausalConvWithState(Source& node) {
 
   std::vector<ValueId> inputs = {joined, filter};
   if (node.OptionalInput(2) != kNoValue) inputs.push_back(node.Input(2));
-  ValueId y = node.Add(Conv{.groups = channels}, inputs);
+  // Without new positions no window fits, so one is added and its result dropped.
+  const bool may_be_empty = MayEqual(KnownExtent(node, x, 2), 0);
+  const Window window = {.dilation = {dilation}, .pad_end = {may_be_empty ? 1 : 0}};
+  ValueId y = node.Add(Conv{window, channels}, inputs);
   if (activation != "none") y = node.Activate({Activation::Kind::kSilu}, y);
-  return {y, SliceAxis(node, joined, 2, ExtentOf(node, x, 2), node.IntVector({INT64_MAX}))};
+  const ValueId length = ExtentOf(node, x, 2);
+  if (may_be_empty) y = SliceAxis(node, y, 2, node.IntVector({0}), length);
+  return {y, SliceAxis(node, joined, 2, length, node.IntVector({INT64_MAX}))};
 }
 
 const Importers kFamily = {

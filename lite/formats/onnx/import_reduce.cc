@@ -1,6 +1,9 @@
 // Reductions.
 #include "dnn/ops/reduce.h"
-#include "lite/formats/onnx/expansions.h"
+#include "lite/formats/onnx/parts.h"
+#include "lite/formats/onnx/scope.h"
+#include "lite/formats/onnx/subgraph.h"
+#include "lite/graph/control.h"
 
 namespace relite::onnx {
 namespace {
@@ -82,6 +85,44 @@ Outputs ImportCumulate(Source& node) {
   return {node.Add(cumulate, node.Inputs())};
 }
 
+ValueId LogAddExp(NodeBuilder& node, ValueId x, ValueId y) {
+  const ValueId peak = node.Apply(Function::kMax, {x, y});
+  const ValueId gap = node.Apply(Function::kSub, {node.Apply(Function::kMin, {x, y}), peak});
+  const ValueId rest = node.Apply(Function::kLog1p, {node.Apply(Function::kExp, {gap})});
+  return node.Apply(Function::kSelect,
+                    {node.IsInfinite(peak), peak, node.Apply(Function::kAdd, {peak, rest})});
+}
+
+// No one shift suits all prefixes. Instead, each trip of a loop doubles how many elements a result
+// covers, by joining it with the result that far before it.
+Outputs ImportLogCumSumExp(Source& node) {
+  node.NeedFloat(node.Input(0));
+  const ValueId x = Widened(node, node.Input(0));
+  const int axis = NormalizeAxis(node.Int("axis").value_or(0), node.Rank(x));
+
+  Subgraph subgraph(node.scope().graph(), Knowledge::kRank);
+  NodeBuilder body(subgraph.graph(), node.name());
+  subgraph.AddInput({DType::kI64});
+  subgraph.AddInput({DType::kBool});
+  const ValueId sums = subgraph.AddInput(Loosened(node.type(x), Knowledge::kRank));
+  const ValueId covered = subgraph.AddInput({DType::kI64, {1}});
+  const ValueId begin = body.IntVector({0});
+  const ValueId end = ExtentOf(body, sums, axis);
+  const ValueId joined =
+      LogAddExp(body, SliceAxis(body, sums, axis, covered, end),
+                SliceAxis(body, sums, axis, begin, body.Apply(Function::kNegate, {covered})));
+  const ValueId doubled = Scaled(body, covered, 2);
+  subgraph.AddOutput(body.ReshapeTo({}, body.Apply(Function::kLess, {doubled, end})));
+  subgraph.AddOutput(body.Add(Concat{axis}, {SliceAxis(body, sums, axis, begin, covered), joined}));
+  subgraph.AddOutput(doubled);
+
+  const ValueId one = node.IntVector({1});
+  const ValueId starts = node.Apply(Function::kLess, {one, ExtentOf(node, x, axis)});
+  const ValueId y = node.AddNode(Loop{subgraph.Finish({}), 2}, {kNoValue, starts, x, one})[0];
+  // The loop forgets the extents.
+  return {node.CastTo(node.dtype(node.Input(0)), node.Add(Reshape{}, {y, ExtentsOf(node, x)}))};
+}
+
 const Importers kFamily = {
     {"ArgMax", ImportArgReduce<false>},
     {"ArgMin", ImportArgReduce<true>},
@@ -89,6 +130,7 @@ const Importers kFamily = {
     {"CumSum", ImportCumulate<false>},
     {"GlobalAveragePool", ImportGlobalPool<Mode::kMean>},
     {"GlobalMaxPool", ImportGlobalPool<Mode::kMax>},
+    {"LogCumSumExp", ImportLogCumSumExp},
     {"ReduceL1", ImportReduceL1},
     {"ReduceL2", ImportReduceThen<Mode::kSumOfSquares, Function::kSqrt>},
     {"ReduceLogSum", ImportReduceThen<Mode::kSum, Function::kLog>},

@@ -2,6 +2,7 @@
 #include "dnn/ops/resize.h"
 #include "lite/formats/onnx/choice.h"
 #include "lite/formats/onnx/scope.h"
+#include "lite/formats/onnx/versions.h"
 
 namespace relite::onnx {
 namespace {
@@ -16,14 +17,12 @@ Enum StandardChoice(Source& node, std::string_view attribute, Enum last) {
   return Choice<Enum>(node, attribute, std::span(kNames).first(static_cast<size_t>(last) + 1));
 }
 
-// Where a scale gives a fractional size, the standard's tests align the corners with that fraction.
-// PyTorch and ONNX Runtime use the rounded size, so that is what their tools' files mean.
+// Where a scale gives a fractional size, the standard's older tests align the corners with that
+// fraction. PyTorch and ONNX Runtime use the rounded size.
 Coordinates CoordinatesOf(Source& node) {
-  constexpr auto kRoundingProducers =
-      std::to_array<std::string_view>({"pytorch", "onnx.quantize", "onnxruntime.transformers"});
   const Coordinates stated =
       StandardChoice(node, "coordinate_transformation_mode", Coordinates::kTfCropAndResize);
-  const bool rounds = std::ranges::count(kRoundingProducers, node.scope().producer()) > 0;
+  const bool rounds = MeansWhatRuntimesDo(node.opset(), node.scope().producer());
   return stated == Coordinates::kAlignCorners && rounds ? Coordinates::kAlignLastPixels : stated;
 }
 

@@ -74,7 +74,10 @@ Outputs ImportDepthToSpace(Source& node) {
 }
 
 Outputs ImportSpaceToDepth(Source& node) {
-  const PixelShuffle shuffle = {.block = node.RequiredInt("blocksize"), .to_depth = true};
+  const PixelShuffle shuffle = {
+      .block = node.RequiredInt("blocksize"),
+      .to_depth = true,
+      .adjacent_channels = node.opset() >= 28 && ChoosesOther(node, "mode", "DCR", "CRD")};
   return {node.Add(shuffle, node.Inputs())};
 }
 

@@ -30,8 +30,13 @@ Outputs CosineWindow(Source& node, double a0, double a1, double a2 = 0) {
 }
 
 Outputs ImportBlackman(Source& node) { return CosineWindow(node, 0.42, -0.5, 0.08); }
-Outputs ImportHamming(Source& node) { return CosineWindow(node, 25.0 / 46, -21.0 / 46); }
 Outputs ImportHann(Source& node) { return CosineWindow(node, 0.5, -0.5); }
+
+Outputs ImportHamming(Source& node) {
+  if (node.opset() < 29) return CosineWindow(node, 25.0 / 46, -21.0 / 46);
+  return CosineWindow(node, node.Float("alpha").value_or(0.54f),
+                      -node.Float("beta").value_or(0.46f));
+}
 
 Outputs ImportDft(Source& node) {
   ValueId axis =

@@ -3,8 +3,12 @@
 #include "dnn/ops/conv_transpose.h"
 #include "dnn/ops/pool.h"
 #include "dnn/ops/sample.h"
+#include "dnn/ops/scatter.h"
 #include "dnn/ops/unpool.h"
+#include "lite/formats/onnx/parts.h"
+#include "lite/formats/onnx/scope.h"
 #include "lite/formats/onnx/source.h"
+#include "lite/formats/onnx/versions.h"
 #include "lite/formats/onnx/windows.h"
 
 namespace relite::onnx {
@@ -67,8 +71,17 @@ Outputs ImportGlobalLpPool(Source& node) {
 }
 
 Outputs ImportMaxUnpool(Source& node) {
-  return {node.Add(MaxUnpool{node.PerAxis("kernel_shape"), WindowOf(node)},
-                   {node.Input(0), node.Input(1), node.OptionalInput(2)})};
+  const MaxUnpool unpool = {node.PerAxis("kernel_shape"), WindowOf(node)};
+  const ValueId x = node.Input(0);
+  const ValueId indices = node.Input(1);
+  const ValueId shape = node.OptionalInput(2);
+  if (shape == kNoValue || !MeansWhatRuntimesDo(node.opset(), node.scope().producer()))
+    return {node.Add(unpool, {x, indices, shape})};
+  // The indices count in the given shape.
+  const ValueId zeros = node.ReshapeTo({-1}, FilledLike(node, x, 0, shape));
+  const ValueId flat =
+      node.Add(ScatterElements{}, {zeros, node.ReshapeTo({-1}, indices), node.ReshapeTo({-1}, x)});
+  return {node.Add(Reshape{}, {flat, shape})};
 }
 
 Outputs ImportCol2Im(Source& node) { return {node.Add(Col2Im{WindowOf(node)}, node.Inputs())}; }

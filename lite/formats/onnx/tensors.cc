@@ -16,7 +16,7 @@ constexpr ElementType kElementTypes[] = {
     DType::kI32,      DType::kI64,  "string",         DType::kBool, DType::kF16,  DType::kF64,
     DType::kU32,      DType::kU64,  "complex64",      "complex128", DType::kBF16, "float8e4m3fn",
     "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",      "int4",       "float4e2m1",
-    "float8e8m0",     "uint2",      "int2",
+    "float8e8m0",     "uint2",      "int2",           "float6e2m3", "float6e3m2",
 };
 
 Tensor FromStored(const TensorType& type, Bytes data, int stride) {

@@ -49,4 +49,9 @@ int64_t OldestOpset(std::string_view type) {
   return found == std::end(kRedefined) ? 1 : found->second;
 }
 
+bool MeansWhatRuntimesDo(int64_t opset, std::string_view producer) {
+  return opset >= 28 || producer == "pytorch" || producer == "onnx.quantize" ||
+         producer == "onnxruntime.transformers";
+}
+
 }  // namespace relite::onnx
