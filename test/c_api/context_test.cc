@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <latch>
+#include <thread>
 
 #include "test/c_api/support.h"
 
@@ -22,6 +24,26 @@ TEST(Context, FollowsChangingShapesAndStrides) {
   EXPECT_EQ(RunOn(context.get(), {{2, 3}, {1, 1, 2, 0, 3, -1}, {1, 2}}), TwoRowsY());
   EXPECT_EQ(RunOn(context.get(), TwoRows()), TwoRowsY());
   EXPECT_EQ(ValuesOf(Output(context.get(), 1)), (Floats{-1, -2, -3, -1, 0, 1}));
+}
+
+TEST(Context, EightThreadsShareAModelAndItsTuningUntilTheLastFreesThem) {
+  const auto serve = [](std::shared_ptr<relite_model> model, std::latch* start, int rows) {
+    start->arrive_and_wait();
+    const auto context = NewContext(model.get());
+    model.reset();
+    for (int run = 0; run < 10; ++run) {
+      EXPECT_EQ(RunOn(context.get(), TwoRows()), TwoRowsY());
+      EXPECT_EQ(RunOn(context.get(), {{rows, 3}, Floats(3 * size_t(rows))}).size(), 2 * rows);
+    }
+  };
+  const auto options = NewOptions();
+  Ok(relite_options_set_threads(options.get(), 2));
+  Ok(relite_options_set_tuning(options.get(), 1, nullptr));
+  std::shared_ptr<relite_model> model = Load(kLayers, options.get());
+  std::latch start(8);
+  std::vector<std::jthread> threads(8);
+  for (int i = 0; i < 8; ++i) threads[i] = std::jthread(serve, model, &start, 1 + 50 * i);
+  model.reset();
 }
 
 TEST(Context, RereadsABorrowedInputFromItsOffset) {
