@@ -1,5 +1,5 @@
 // Eigen is slow to compile, so it stays in this file. Its own decompositions cannot be interrupted,
-// so these are built from its reflections and rotations.
+// so these are built from its reflections, rotations and triangular solver.
 #include "dnn/ops/linear_algebra.h"
 
 #define EIGEN_DONT_VECTORIZE  // The same sums on every machine.
@@ -8,6 +8,7 @@
 #include <limits>
 #include <numeric>
 
+#include "dnn/core/memory_limit.h"
 #include "dnn/core/work.h"
 #include "dnn/naive/reference.h"
 
@@ -60,6 +61,12 @@ void ForEachTransposed(const Call& call, const Body& body) {
   const Dims& shape = call.inputs[0].shape;
   const int64_t rows = shape[shape.size() - 2];
   const std::vector<double> x = call.Read<double>(0);
+  // Eigen allocates with malloc, which the memory limit does not see.
+  constexpr int64_t kMostMatrices = 5;
+  int64_t largest = rows * shape.back();
+  for (const Operand& output : call.outputs)
+    largest = std::max(largest, output.count() / ElementCount(shape.Sub(0, shape.size() - 2)));
+  const MemoryClaim claim(kMostMatrices * largest * int64_t{sizeof(double)});
   Matrix matrix(shape.back(), rows);
   for (int64_t first = 0; first < std::ssize(x); first += matrix.size()) {
     std::copy_n(&x[first], matrix.size(), matrix.data());
@@ -71,19 +78,52 @@ void Append(const Matrix& matrix, std::vector<double>& values) {
   values.insert(values.end(), matrix.data(), matrix.data() + matrix.size());
 }
 
-Matrix Inverse(const Matrix& matrix) {
+// Gaussian elimination, a column at a time. Leaves L below the diagonal and U from it up, and
+// returns the former place of each row.
+std::vector<int64_t> Eliminate(Matrix& matrix) {
+  const int64_t size = matrix.rows();
+  const double rounding = 4 * kEpsilon * static_cast<double>(size);
+  std::vector<int64_t> rows(size);
+  std::iota(rows.begin(), rows.end(), 0);
+  for (int64_t i = 0; i < size; ++i) {
+    Spend(size * i);
+    auto column = matrix.col(i);
+    // An element is judged by its own terms, so the units of rows and columns do not matter.
+    Eigen::VectorXd terms = column.cwiseAbs();
+    for (int64_t k = 0; k < size; ++k) {
+      if (std::abs(column[k]) <= rounding * terms[k]) column[k] = 0;
+      if (k >= i) continue;
+      const auto factors = matrix.col(k).tail(size - k - 1);
+      column.tail(factors.size()) -= factors * column[k];
+      terms.tail(factors.size()) += factors.cwiseAbs() * std::abs(column[k]);
+    }
+    Eigen::Index pivot = 0;
+    Require(column.tail(size - i).cwiseAbs().maxCoeff(&pivot) > 0, "the matrix is singular");
+    matrix.row(i).swap(matrix.row(i + pivot));
+    std::swap(rows[i], rows[i + pivot]);
+    column.tail(size - i - 1) /= double{column[i]};
+  }
+  return rows;
+}
+
+Matrix Inverse(Matrix matrix) {
   const int64_t size = matrix.rows();
   if (!matrix.allFinite()) return Matrix::Constant(size, size, kNan);
-  const Qr qr(matrix);
-  const double rounding = 4 * kEpsilon * static_cast<double>(size);
+  // Rows of like size compete fairly to be the pivot, and powers of two round nothing.
+  std::vector<int> exponents(size);
   for (int64_t i = 0; i < size; ++i) {
-    // What is left of a column that the earlier ones span is rounding.
-    Require(std::abs(qr.r()(i, i)) > rounding * matrix.col(i).norm(), "the matrix is singular");
+    std::frexp(matrix.row(i).cwiseAbs().maxCoeff(), &exponents[i]);
+    for (double& element : matrix.row(i)) element = std::ldexp(element, -exponents[i]);
   }
-  Matrix inverse = qr.Q(size).transpose();
+  const std::vector<int64_t> rows = Eliminate(matrix);
+  Matrix inverse = Matrix::Zero(size, size);
   for (int64_t i = 0; i < size; ++i) {
     Spend(size * size);
-    qr.r().triangularView<Eigen::Upper>().solveInPlace(inverse.col(i));
+    auto column = inverse.col(rows[i]);
+    column[i] = 1;
+    matrix.triangularView<Eigen::UnitLower>().solveInPlace(column);
+    matrix.triangularView<Eigen::Upper>().solveInPlace(column);
+    for (double& element : column) element = std::ldexp(element, -exponents[rows[i]]);
   }
   return inverse;
 }

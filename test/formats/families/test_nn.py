@@ -212,6 +212,38 @@ def test_matrix_inverse(check, size):
     np.testing.assert_allclose(first("MatrixInverse", scattered), np.linalg.inv(scattered), 1e-12)
 
 
+@pytest.mark.parametrize("scale", [1e-280, 1, 1e280])
+def test_the_inverse_does_not_depend_on_units(scale):
+    x = wide(6, 6)
+    rows, columns = np.logspace(-12, 12, 6)[:, None] * scale, np.logspace(10, -10, 6)
+    y = first("MatrixInverse", x * rows * columns)
+    np.testing.assert_allclose(y * columns[:, None] * rows.T, np.linalg.inv(x), rtol=1e-9)
+
+
+def test_the_inverse_of_an_affine_map_keeps_its_zeros():
+    y = first("MatrixInverse", np.float32([[2, 0, 300], [0, 4, 2**70], [0, 0, 1]]))
+    np.testing.assert_array_equal(y, [[0.5, 0, -150], [0, 0.25, -(2.0**68)], [0, 0, 1]])
+
+
+@pytest.mark.parametrize("size", [2, 3, 4, 9])
+def test_a_product_of_lower_rank_is_singular(size):
+    rng = np.random.default_rng(size)
+    for _ in range(20):
+        left, right = rng.integers(-4, 5, (2, size, size - 1))
+        with pytest.raises(relite.Error, match="singular"):
+            ops.run("MatrixInverse", np.float32(left @ right.T))
+
+
+def test_the_memory_limit_covers_the_matrices_of_a_decomposition():
+    # U takes 4 MB, the reference's copy of it 8 MB, and Eigen's at least twice that.
+    relite.set_memory_limit(relite.memory_in_use() + 20_000_000)
+    try:
+        with pytest.raises(relite.Error, match="limit"):
+            ops.run("Svd", normal(1000, 1), full_matrices=True)
+    finally:
+        relite.set_memory_limit(None)
+
+
 @pytest.mark.parametrize("full", [False, True])
 @pytest.mark.parametrize("shape", [(2, 7, 3), (2, 3, 7), (2, 1, 1), (2, 5, 5)])
 def test_svd(check, shape, full):
