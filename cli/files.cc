@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "c_api/atomic_file.h"
+#include "base/atomic_file.h"
 #include "cli/text.h"
 
 namespace relite::cli {

@@ -5,10 +5,10 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/closest_name.h"
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/text.h"
-#include "lite/runtime/closest_name.h"
 
 namespace relite::cli {
 namespace {

@@ -18,6 +18,7 @@ namespace relite::lite {
 template <typename... Parts>
 std::string StrCat(const Parts&... parts) {
   std::ostringstream text;
+  text.exceptions(std::ios::badbit);  // Otherwise a lack of memory would cut the text short.
   (text << ... << parts);
   return text.str();
 }

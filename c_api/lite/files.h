@@ -7,7 +7,7 @@
 #include <system_error>
 #include <vector>
 
-#include "c_api/atomic_file.h"
+#include "base/atomic_file.h"
 #include "c_api/lite/boundary.h"
 
 namespace relite::lite {

@@ -28,7 +28,9 @@ void Rethrow(const std::exception_ptr& failure) {
 // Holds the lock, and keeps another thread's Close waiting even while the lock is let go.
 class Network::Visit {
  public:
-  explicit Visit(Network& network) : lock(network.mutex_), network_(network) {
+  // Each visit leaves room for that of a background task, which cannot report a failure.
+  explicit Visit(Network& network, bool is_task = false) : lock(network.mutex_), network_(network) {
+    if (!is_task) network_.visitors_.reserve(network_.visitors_.size() + 2);
     network_.visitors_.push_back(std::this_thread::get_id());
   }
   ~Visit() {
@@ -159,7 +161,7 @@ void Network::AnnounceEnd(Lock& lock) {
 void Network::RunInBackground(bool is_async) {
   if (!worker_ || !worker_->is_alive()) worker_ = std::make_shared<Worker>();
   worker_->Post([self = shared_from_this(), is_async, recording = state_.recording] {
-    Visit visit(*self);
+    Visit visit(*self, /*is_task=*/true);
     if (!self->closed_) {
       self->session_thread_ = std::this_thread::get_id();
       std::shared_ptr<Session> session = self->state_.session;

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstring>
 #include <iomanip>
-#include <nlohmann/json.hpp>
 
+#include "base/json_tree.h"
 #include "c_api/lite/dump_format.h"
 
 namespace relite::lite {
@@ -122,68 +122,94 @@ void DumpBinary(const std::string& folder, const Value& value) {
             {BytesOf(*header), value.name, BytesOf(value.Fetch())});
 }
 
+// Each of these makes its member in place, as JsonTree requires.
+Json& ObjectIn(Json& parent, const std::string& key) {
+  Json& member = parent[key];
+  return member.is_null() ? member = Json::object() : member;
+}
+
+Json& ListIn(Json& parent, const std::string& key) {
+  Json& member = parent[key];
+  return member.is_null() ? member = Json::array() : member;
+}
+
+template <typename Range>
+void Fill(Json& list, const Range& numbers) {
+  for (const auto& number : numbers) list.push_back(number);
+}
+
 class Profile {
  public:
+  Profile() {
+    for (const char* key : {"operator", "var", "mem_chunk"}) ObjectIn(graph_, key);
+    ListIn(graph_, "comp_seq");
+    for (const char* key : {"device", "host", "opr_footprint", "opr_internal_pf"})
+      ObjectIn(profiler_, key);
+  }
+
   void Add(const relite_step* step, int64_t step_number, const std::vector<Value>& values) {
     const std::string id = std::to_string(step_number);
-    Json inputs = Json::array(), outputs = Json::array();
-    Json input_shapes = Json::array(), output_shapes = Json::array();
+    graph_["comp_seq"].push_back(id);
+    Json& op = ObjectIn(graph_["operator"], id);
+    op["id"] = id;
+    op["name"] = relite_step_name(step);
+    op["type"] = relite_step_operator(step);
+
+    Json& footprint = ObjectIn(profiler_["opr_footprint"], id);
     int64_t bytes = 0;
+    const auto add_operand = [&](Json& ids, Json& shapes, const Json& var) {
+      ids.push_back(var.at("id"));
+      Fill(shapes.emplace_back(Json::array()), var.at("shape"));
+      bytes += var.at("bytes").get<int64_t>();
+    };
+    Json &inputs = ListIn(op, "input"), &input_shapes = ListIn(footprint, "in_shapes");
+    Json &outputs = ListIn(op, "output"), &output_shapes = ListIn(footprint, "out_shapes");
     // Only what an earlier step computed is known here, so weights are left out.
+    const Json& vars = graph_["var"];
     for (size_t i = 0; i < relite_step_input_count(step); ++i) {
-      const auto found = vars_.find(std::to_string(relite_step_input_id(step, i)));
-      if (found == vars_.end()) continue;
-      inputs.push_back(found.key());
-      input_shapes.push_back(found->at("shape"));
-      bytes += found->at("bytes").get<int64_t>();
+      const auto found = vars.find(std::to_string(relite_step_input_id(step, i)));
+      if (found != vars.end()) add_operand(inputs, input_shapes, *found);
     }
     for (const Value& value : values) {
       const std::string var =
           value.id >= 0 ? std::to_string(value.id) : StrCat(id, ":", outputs.size());
-      const Json layout = {{"shape", value.shape}, {"dtype", value.type->name}};
-      vars_[var] = {{"id", var},
-                    {"name", value.name},
-                    {"shape", value.shape},
-                    {"bytes", value.bytes()},
-                    {"mem_plan", {{"layout", layout}}}};
-      outputs.push_back(var);
-      output_shapes.push_back(value.shape);
-      bytes += value.bytes();
+      add_operand(outputs, output_shapes, AddVar(var, value));
     }
-    operators_[id] = {{"id", id},
-                      {"name", relite_step_name(step)},
-                      {"type", relite_step_operator(step)},
-                      {"input", inputs},
-                      {"output", outputs}};
-    sequence_.push_back(id);
-    footprints_[id] = {{"computation", static_cast<int64_t>(relite_step_flops(step))},
-                       {"memory", bytes},
-                       {"in_shapes", input_shapes},
-                       {"out_shapes", output_shapes},
-                       {"param", {{"algorithm", relite_step_algorithm(step)}}}};
+    footprint["computation"] = static_cast<int64_t>(relite_step_flops(step));
+    footprint["memory"] = bytes;
+    ObjectIn(footprint, "param")["algorithm"] = relite_step_algorithm(step);
+
     const double start = std::exchange(seconds_, seconds_ + relite_step_seconds(step));
-    times_[id]["relite"] = {{"start", start}, {"kern", start}, {"end", seconds_}};
+    for (const char* clock : {"device", "host"}) {
+      Json& times = ObjectIn(ObjectIn(profiler_[clock], id), "relite");
+      times["start"] = start;
+      times["kern"] = start;
+      times["end"] = seconds_;
+    }
   }
 
   void Write(const std::string& path) const {
-    const Json graph = {{"operator", operators_},
-                        {"var", vars_},
-                        {"mem_chunk", Json::object()},
-                        {"comp_seq", sequence_}};
-    const Json profiler = {{"device", times_},
-                           {"host", times_},
-                           {"opr_footprint", footprints_},
-                           {"opr_internal_pf", Json::object()}};
-    const Json root = {{"graph_exec", graph}, {"profiler", profiler}};
-    WriteFile(path, {root.dump(1, ' ', true, Json::error_handler_t::replace)});
+    WriteFile(path, {tree_.root.dump(1, ' ', true, Json::error_handler_t::replace)});
   }
 
  private:
-  Json operators_ = Json::object();
-  Json vars_ = Json::object();
-  Json sequence_ = Json::array();
-  Json footprints_ = Json::object();
-  Json times_ = Json::object();
+  const Json& AddVar(const std::string& id, const Value& value) {
+    Json& var = ObjectIn(graph_["var"], id);
+    var["id"] = id;
+    var["name"] = value.name;
+    var["bytes"] = value.bytes();
+    Json& layout = ObjectIn(ObjectIn(var, "mem_plan"), "layout");
+    layout["dtype"] = value.type->name;
+    for (Json* shape : {&ListIn(var, "shape"), &ListIn(layout, "shape")}) {
+      shape->clear();
+      Fill(*shape, value.shape);
+    }
+    return var;
+  }
+
+  JsonTree tree_;
+  Json& graph_ = ObjectIn(tree_.root, "graph_exec");
+  Json& profiler_ = ObjectIn(tree_.root, "profiler");
   double seconds_ = 0;
 };
 

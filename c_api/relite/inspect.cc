@@ -1,7 +1,7 @@
+#include "base/json_tree.h"
 #include "c_api/relite/boundary.h"
 #include "c_api/relite/handles.h"
 #include "dnn/core/float_mode.h"
-#include "dnn/core/json_tree.h"
 
 using namespace relite;
 

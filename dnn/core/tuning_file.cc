@@ -1,11 +1,9 @@
 // The tuning cache is JSON: {"relite_tuning_cache": {DEVICE: {PROBLEM: ALGORITHM}}}.
-#include <unistd.h>
-
-#include <atomic>
 #include <filesystem>
 #include <fstream>
 
-#include "dnn/core/json_tree.h"
+#include "base/atomic_file.h"
+#include "base/json_tree.h"
 #include "dnn/core/log.h"
 #include "dnn/core/tuner.h"
 
@@ -34,22 +32,6 @@ bool MayReplace(const fs::path& path) {
   start.resize(file.read(start.data(), std::ssize(start)).gcount());
   return file.is_open() && (start.find(kRootKey) != std::string::npos ||
                             StrCat("{\n \"", kRootKey).starts_with(start));
-}
-
-void WriteAtomically(const fs::path& path, std::string_view text) {
-  static std::atomic<int> serial = 0;
-  const std::string temporary = StrCat(path.string(), ".", getpid(), ".", serial++, ".tmp");
-  FILE* file = std::fopen(temporary.c_str(), "wxe");
-  bool done = file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
-              std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  done = file != nullptr && std::fclose(file) == 0 && done &&
-         std::rename(temporary.c_str(), path.c_str()) == 0;
-  if (done) return;
-  const int cause = errno;
-  if (file != nullptr) unlink(temporary.c_str());
-  if (cause == ENOMEM) throw std::bad_alloc();
-  Fail(ErrorCode::kIo, "cannot write ", Quoted(path.string()), ": ",
-       std::generic_category().message(cause));
 }
 
 }  // namespace
@@ -90,7 +72,13 @@ void UpdateTuningFile(const std::string& path, const TunedChoices& choices) {
   std::error_code error;
   const fs::path target = fs::weakly_canonical(path, error);
   if (error == std::errc::not_enough_memory) throw std::bad_alloc();
-  WriteAtomically(error ? fs::path(path) : target, TuningFileText(merged));
+  const std::string written = error ? path : target.string();
+  const int cause = ReplaceFile(written, {TuningFileText(merged)});
+  if (cause == ENOMEM) throw std::bad_alloc();
+  if (cause != 0) {
+    Fail(ErrorCode::kIo, "cannot write ", Quoted(written), ": ",
+         std::generic_category().message(cause));
+  }
 }
 
 }  // namespace relite

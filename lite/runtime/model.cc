@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/closest_name.h"
 #include "dnn/core/float_mode.h"
 #include "dnn/core/fork_guard.h"
 #include "dnn/core/weight_file.h"
@@ -9,7 +10,6 @@
 #include "lite/graph/control.h"
 #include "lite/passes/optimize.h"
 #include "lite/plan/partition.h"
-#include "lite/runtime/closest_name.h"
 
 namespace relite {
 namespace {
@@ -73,6 +73,7 @@ Model::Model(Graph graph) {
     for (const ValueId id : node.outputs) survives_[id] = true;
   }
 
+  for (size_t i = 0; i < inputs().size(); ++i) inputs_by_name_.emplace(inputs()[i].name, i);
   for (const Port& port : outputs()) values_by_name_.emplace(port.name, port.value);
   for (size_t id = 0; id < source_->values.size(); ++id) {
     const std::string& name = source_->values[id].name;
@@ -83,14 +84,14 @@ Model::Model(Graph graph) {
 }
 
 size_t Model::FindInput(std::string_view name) const {
-  const auto found = std::ranges::find(inputs(), name, &Port::name);
-  if (found == inputs().end()) {
+  const auto found = inputs_by_name_.find(name);
+  if (found == inputs_by_name_.end()) {
     std::vector<std::string_view> names;
     for (const Port& port : inputs()) names.push_back(port.name);
     Fail(ErrorCode::kInvalidArgument, "the model has no input named ", Quoted(name),
          Suggestion(name, names), "; its inputs are ", NamesOf(inputs()));
   }
-  return found - inputs().begin();
+  return found->second;
 }
 
 ValueId Model::FindValue(std::string_view name) const {
@@ -98,8 +99,9 @@ ValueId Model::FindValue(std::string_view name) const {
   if (found == values_by_name_.end()) {
     std::vector<std::string_view> names;  // Outputs come first, and so win a tie.
     for (const Port& port : outputs()) names.push_back(port.name);
+    const std::unordered_set<std::string_view> listed(names.begin(), names.end());
     for (const auto& [known, id] : values_by_name_) {
-      if (std::ranges::count(outputs(), known, &Port::name) == 0) names.push_back(known);
+      if (!listed.contains(known)) names.push_back(known);
     }
     Fail(ErrorCode::kInvalidArgument, "the model has no output or value named ", Quoted(name),
          Suggestion(name, names), "; its outputs are ", NamesOf(outputs()));

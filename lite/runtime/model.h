@@ -46,6 +46,7 @@ class Model {
   // device's graph of a quantized model, which keeps the float operators that the file has.
   mutable std::list<std::pair<std::vector<ValueId>, std::shared_ptr<const Graph>>> variants_;
   mutable std::mutex variants_mutex_;
+  std::unordered_map<std::string_view, size_t> inputs_by_name_;
   std::unordered_map<std::string_view, ValueId> values_by_name_;
   std::shared_ptr<PackCache> packs_;
   mutable std::atomic<bool> warned_of_cpu_nodes_ = false;

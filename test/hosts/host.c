@@ -1,6 +1,7 @@
 /* A program that embeds Relite and owns the allocator, to count allocations and to refuse them.
  * Usage: host COMMAND MODEL. It prints nothing but its findings. */
 #include <errno.h>
+#include <lite-c/global_c.h>
 #include <pthread.h>
 #include <relite.h>
 #include <stdatomic.h>
@@ -184,6 +185,7 @@ static uint64_t Live(const char* path) {
 /* The last error's text is a block or none, depending on its length. */
 static Usage SettledUsage(void) {
   relite_context_run(NULL);
+  LITE_forward(NULL);
   return CurrentUsage();
 }
 
@@ -198,9 +200,14 @@ static void RequireUsage(Usage before) {
 
 /* ---- Commands ---- */
 
-static uint64_t HashOfText(char* text) {
+static uint64_t HashOf(const char* text) {
   uint64_t hash = 0;
   for (const char* at = text; *at != '\0'; ++at) hash = 31 * hash + (uint8_t)*at;
+  return hash;
+}
+
+static uint64_t HashOfText(char* text) {
+  const uint64_t hash = HashOf(text);
   relite_string_destroy(text);
   return hash;
 }
@@ -228,6 +235,27 @@ static uint64_t Tune(const char* path) {
   while (Recovers(relite_tuning_text(tuning, &text))) continue;
   relite_tuning_destroy(tuning);
   return HashOfText(text);
+}
+
+static bool LiteRecovers(int status) {
+  return Recovers(status == 0 ? RELITE_OK : RELITE_OUT_OF_MEMORY);
+}
+
+/* Runs a packed model through the LITE_* API, with a profile. The hash is that of its extra_info.
+ */
+static uint64_t Profile(const char* path) {
+  LiteNetwork network = NULL;
+  const char* text = NULL;
+  int size = 0;
+  while (LiteRecovers(LITE_make_default_network(&network))) continue;
+  while (LiteRecovers(LITE_load_model_from_path(network, path))) continue;
+  while (LiteRecovers(LITE_enable_profile_performance(network, "profile.json"))) continue;
+  while (LiteRecovers(LITE_forward(network))) continue;
+  while (LiteRecovers(LITE_wait(network))) continue;
+  while (LiteRecovers(LITE_get_model_extra_info(network, &text, &size))) continue;
+  const uint64_t hash = HashOf(text);
+  while (LiteRecovers(LITE_destroy_network(network))) continue;
+  return hash;
 }
 
 /* Refuses each request in turn: it and all that follow, and then it alone. */
@@ -289,10 +317,11 @@ static void Exit(char* path) {
 }
 
 int main(int argc, char** argv) {
-  Require(argc == 3, "usage: host refuse|inspect|tune|cycle|exit MODEL");
+  Require(argc == 3, "usage: host refuse|inspect|tune|lite|cycle|exit MODEL");
   if (strcmp(argv[1], "refuse") == 0) Refuse(Live, argv[2]);
   if (strcmp(argv[1], "inspect") == 0) Refuse(Inspect, argv[2]);
   if (strcmp(argv[1], "tune") == 0) Refuse(Tune, argv[2]);
+  if (strcmp(argv[1], "lite") == 0) Refuse(Profile, argv[2]);
   if (strcmp(argv[1], "cycle") == 0) Cycle(argv[2]);
   if (strcmp(argv[1], "exit") == 0) Exit(argv[2]);
   return 0;

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from test.c_api.test_packs import pack
+
 HERE = Path(__file__).parent
 
 
@@ -17,7 +19,7 @@ def host(dist, tmp_path_factory):
     sysroot = Path(sys.prefix) / "x86_64-conda-linux-gnu" / "sysroot"
     strict = ["--no-default-config", "-std=gnu11", "-Wall", "-Wextra", "-Werror"]
     paths = [f"--sysroot={sysroot}", f"-I{dist / 'include'}", f"-Wl,-rpath,{dist / 'lib'}"]
-    inputs = [HERE / "host.c", dist / "lib" / "librelite.so.1"]
+    inputs = [HERE / "host.c", dist / "lib" / "librelite.so.1", dist / "lib" / "liblite_shared.so"]
     flags = ["-O1", "-fno-builtin", "-fuse-ld=lld", "-pthread"]
     subprocess.run(["clang", *strict, *paths, *flags, *inputs, "-o", program], check=True)
 
@@ -79,6 +81,17 @@ def test_a_failure_at_each_allocation_of_tuning_keeps_the_cache(host, onnx_file,
     assert {file.name for file in folder.iterdir()} == {"seed", "tuned"}
     devices = json.loads((folder / "tuned").read_text())["relite_tuning_cache"]
     assert len(devices) == 2 and earlier.items() <= devices.items()
+
+
+def test_a_failure_at_each_allocation_of_a_packed_model_with_a_profile(host, onnx_file, tmp_path):
+    model = onnx_file("(float[1, 2] x) => (float[1, 2] y) { a = Neg(x) y = Softmax(a) }")
+    deep = json.loads("[1, " * 12 + "{}" + "]" * 12)
+    info = {"IO": {"inputs": [{"name": "x", "is_host": True}]}, "extra_info": {"deep": deep}}
+    path = tmp_path / "packed.lite"
+    path.write_bytes(pack(model.read_bytes(), info))
+    refusals, failed_calls = map(int, host("lite", path, tmp_path).split())
+    assert failed_calls > 0.8 * refusals > 100
+    assert len(json.loads((tmp_path / "profile.json").read_text())["graph_exec"]["comp_seq"]) == 2
 
 
 def test_a_thousand_loads_leak_nothing(host, digits, classifier):

@@ -1,9 +1,9 @@
 #include "c_api/lite/pack/info.h"
 
 #include <climits>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "base/json_tree.h"
 #include "c_api/lite/pack/fail.h"
 
 namespace relite::pack {
@@ -147,25 +147,34 @@ bool IsNewer(const std::string& version) {
   return found > std::pair(1, 13);
 }
 
-Json Parse(std::string_view text) {
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kDeepestNesting) Fail("it is nested too deeply");
-    return true;
-  };
+void RequireShallow(const Json& json, int depth = 0) {
+  if (depth > kDeepestNesting) Fail("it is nested too deeply");
+  if (!json.is_structured()) return;
+  for (const Json& entry : json) RequireShallow(entry, depth + 1);
+}
+
+// Only a stream is parsed in place. A zero byte ends the text, as a cipher may have padded it.
+void Parse(std::string_view text, JsonTree& tree) {
+  std::istringstream stream((std::string(text)));
+  std::optional<size_t> wrong_byte;
   try {
-    return Json::parse(text, limit_depth);
+    stream >> tree.root;
+    if ((stream >> std::ws).peek() > 0) wrong_byte = static_cast<size_t>(stream.tellg()) + 1;
   } catch (const Json::parse_error& error) {
-    Fail("it stops being JSON at byte " + std::to_string(error.byte));
+    wrong_byte = error.byte;
   } catch (const Json::out_of_range&) {
     Fail("a number in it is too large");
   }
+  RequireShallow(tree.root);
+  if (wrong_byte) Fail("it stops being JSON at byte " + std::to_string(*wrong_byte));
 }
 
 }  // namespace
 
 Info ParseInfo(std::string_view json, const std::string& model_name) {
-  const Json parsed = Parse(json.substr(0, json.find_last_not_of('\0') + 1));
-  const Object root(parsed);
+  JsonTree tree;
+  Parse(json, tree);
+  const Object root(tree.root);
   Info info;
   if (!root.Required(&Object::Flag, "valid")) return info;
   const std::string name = root.Required(&Object::Text, "name");
@@ -180,7 +189,7 @@ Info ParseInfo(std::string_view json, const std::string& model_name) {
     info.inputs = ReadIo(*io, "inputs");
     info.outputs = ReadIo(*io, "outputs");
   }
-  if (parsed.contains("extra_info")) info.extra_info = parsed.at("extra_info").dump();
+  if (tree.root.contains("extra_info")) info.extra_info = tree.root.at("extra_info").dump();
   return info;
 }
 
