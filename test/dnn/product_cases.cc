@@ -143,6 +143,16 @@ std::vector<Case> ConvCases() {
                            {random.Flip(), random.Flip()}));
     }
   }
+  Random lines(2);
+  for (int i = 0; i < 24; ++i) {
+    const int64_t stride = lines.Int(1, 2), height = lines.Int(2 * stride + 1, 5 * stride);
+    const int64_t width = lines.Int(1, 7), in = lines.Pick({1, 2, 3, 5});
+    const auto pads = [&] { return Dims{lines.Int(0, height - 1), lines.Int(0, width - 1)}; };
+    const Window window = {{stride, lines.Int(1, 4)}, {1, 1}, pads(), pads()};
+    const Dims x = {lines.Int(1, 2), in, height + lines.Int(0, 7), width + lines.Pick({0, 1, 50})};
+    cases.push_back(ProductCase(lines, "bands of lines, with any padding", Conv{window}, x,
+                                {lines.Pick({1, 3, 17}), in, height, width}, {"winograd_lines"}));
+  }
   for (const int64_t out : {1, 8, 9, 16, 23, 24, 33, 40}) {
     for (int64_t rows = 1; rows <= 9; ++rows) {
       cases.push_back(make("narrow, with depth in pairs", {{}, 1, AnyActivation(random)},
