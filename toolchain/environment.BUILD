@@ -103,7 +103,11 @@ cc_library(
 
 cc_library(
     name = "upb",
-    linkopts = ["-l:libupb.a"],
+    linkopts = ["-l:libupb.a"] + select({
+        # That archive reaches its table of extensions only through __start_ and __stop_ symbols.
+        "@platforms//cpu:aarch64": ["-Wl,-z,nostart-stop-gc"],
+        "//conditions:default": [],
+    }),
 )
 
 filegroup(
