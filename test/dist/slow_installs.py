@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from test.dist.user import SYSTEM_PATH, assert_stands_alone, output, tools
 from toolchain.package import ROOT, environment
@@ -77,7 +79,7 @@ def test_the_crates(user, packages, unpacked):
     assert user.run(*command, **variables).startswith("7 ")
 
 
-def test_the_aarch64_archive(user, packages):
+def test_the_aarch64_archive(user, packages, classifier, rng, assert_matches_onnxruntime):
     tree = user.unpack(packages / f"relite-{VERSION}-linux-aarch64.tar.gz")
     assert_stands_alone(tree)
     target = environment("toolchain/envs/aarch64.yml")
@@ -85,6 +87,14 @@ def test_the_aarch64_archive(user, packages):
     user.own_prefixes.append(target)
     qemu = [target / "bin/qemu-execve-aarch64", "-cpu", "cortex-a53", "-L", sysroot]
     user.assert_commands_work(tree / "bin", *qemu)
+
+    run = [*qemu, tree / "bin/relite", "run"]
+    np.save(user.home / "x.npy", x := rng.standard_normal((2, 3, 9, 7), np.float32))
+    user.run(*run, classifier, "--input", "x.npy", "--output", "results")
+    assert_matches_onnxruntime(np.load(user.home / "results/scores.npy"), classifier, {"x": x})
+    Image.open(user.home / "sample.png").save(user.home / "sample.jpg")
+    printed = user.run(*run, "digits.mge", "--input", "sample.jpg", "--labels", "labels.txt")
+    assert "Prediction: seven\n" in printed
 
     (gcc,) = target.glob("lib/gcc/aarch64-conda-linux-gnu/*")
     clang = ["clang", "--no-default-config", "--target=aarch64-conda-linux-gnu", "-fuse-ld=lld"]
