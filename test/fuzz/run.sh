@@ -19,7 +19,7 @@ for target; do
   if [[ $target == onnx && ! -e $corpus/recorded-1 ]]; then
     # Not test_onnx_nodes.py, whose models others wrote.
     RELITE_FUZZ_SEEDS=$corpus python -m pytest --quiet -p test.fuzz.record_models \
-      test/formats/test_onnx_{control,math,quantized,sequences,spatial}.py
+      test/formats/test_onnx_{control,math,newest,quantized,sequences,spatial}.py
   fi
   # With -fork, a finding does not end the run. The fuzzer limits each input's CPU time by itself.
   "$fuzzer" -fork=1 -ignore_crashes=1 -timeout=600 -max_len=131072 -mutate_depth=3 \
