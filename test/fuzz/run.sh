@@ -18,7 +18,8 @@ for target; do
   RELITE_FUZZ_SEEDS=$corpus "$fuzzer"
   if [[ $target == onnx && ! -e $corpus/recorded-1 ]]; then
     # Not test_onnx_nodes.py, whose models others wrote.
-    RELITE_FUZZ_SEEDS=$corpus python -m pytest --quiet -p test.fuzz.record_models \
+    RELITE_FUZZ_SEEDS=$corpus PYTHONPATH=$PYTHONPATH:test/fuzz \
+      python -m pytest --quiet -p record_models \
       test/formats/test_onnx_{control,math,newest,quantized,sequences,spatial}.py
   fi
   # With -fork, a finding does not end the run. The fuzzer limits each input's CPU time by itself.
