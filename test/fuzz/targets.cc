@@ -65,8 +65,14 @@ Owned<relite_options> Options(const char* best_isa = "") {
   return options;
 }
 
-// Small numbers, which can serve as indices and extents too.
-Tensor InputFor(const DLTensor& type) {
+// Small numbers, which can serve as indices and extents too. Divisors, and indices into a short
+// axis, each need a range of their own.
+struct Range {
+  int low = 0;
+  int high = 2;
+};
+
+Tensor InputFor(const DLTensor& type, Range range) {
   cli::Shape shape = type.ndim < 0 ? cli::Shape{2, 3} : cli::ShapeOf(type);
   double elements = 1;
   for (int64_t& extent : shape) {
@@ -76,14 +82,15 @@ Tensor InputFor(const DLTensor& type) {
   if (elements > kMaxInputElements) throw std::runtime_error("the input is too large");
   Tensor tensor(type.dtype, shape);
   std::vector<double> values(tensor.size());
-  for (size_t i = 0; i < values.size(); ++i)
-    values[i] = (i + 1) % (type.dtype.code == kDLBool ? 2 : 3);
+  if (type.dtype.code == kDLBool) range = {0, 1};
+  std::minstd_rand random;
+  for (double& value : values) value = range.low + random() % (range.high - range.low + 1);
   tensor.Assign(values);
   return tensor;
 }
 
 void LoadAndRun(std::string_view bytes, const relite_options* options,
-                const Tensor* first_input = nullptr) {
+                const Tensor* first_input = nullptr, Range range = {}) {
   const auto model =
       Checked<relite_model>(relite_model_load_memory, bytes.data(), bytes.size(), options);
   const auto context = Checked<relite_context>(relite_context_create, model.get(), nullptr);
@@ -92,7 +99,7 @@ void LoadAndRun(std::string_view bytes, const relite_options* options,
     const DLTensor* type = nullptr;
     Check(relite_model_input(model.get(), i, nullptr, &type));
     const Tensor& input =
-        i == 0 && first_input ? *first_input : inputs.emplace_back(InputFor(*type));
+        i == 0 && first_input ? *first_input : inputs.emplace_back(InputFor(*type, range));
     Check(relite_context_set_input(context.get(), i, &input.view()));
   }
   std::clock_t deadline = std::clock() + kMaxRunTime;
@@ -116,7 +123,8 @@ void RunModel(std::string_view bytes) {
   Check(relite_options_set_reference(options.get(), sum % 4 == 0));
   Check(relite_options_set_compressed_weights(options.get(), sum % 32 == 1));
   Checked<relite_test_cases>(relite_test_cases_read, bytes.data(), bytes.size());
-  LoadAndRun(bytes, options.get());
+  constexpr Range kRanges[] = {{0, 1}, {0, 2}, {0, 2}, {1, 2}, {1, 9}};
+  LoadAndRun(bytes, options.get(), nullptr, kRanges[sum % 5]);
 }
 
 void RunPacked(std::string_view bytes) {
