@@ -9,15 +9,10 @@
 #include "cli/commands.h"
 #include "cli/exit_status.h"
 #include "cli/text.h"
+#include "cli/version.h"
 
 namespace relite::cli {
 namespace {
-
-std::string VersionText() {
-  int32_t major = 0, minor = 0, patch = 0;
-  relite_version(&major, &minor, &patch);
-  return Format("relite {}.{}.{}", major, minor, patch);
-}
 
 // CLI11's own range checks let NaN through, and word their errors with the limits of the type.
 CLI::Validator Number(const std::string& expected, bool (*accepts)(double)) {
@@ -165,8 +160,10 @@ void AddRun(CLI::App& app, RunArguments& arguments) {
   AddRepeatable(command, "--select", arguments.selected,
                 "Compute only this output or intermediate value; once for each")
       ->type_name("NAME");
-  command.add_option("--labels", arguments.labels, "Class names, one a line")->type_name("FILE");
+  CLI::Option* labels = command.add_option("--labels", arguments.labels, "Class names, one a line")
+                            ->type_name("FILE");
   command.add_option("--top", arguments.top, "How many classes to show")
+      ->needs(labels)
       ->capture_default_str()
       ->check(Positive());
   AddRunOptions(command, arguments.model, arguments.inputs);
@@ -253,6 +250,9 @@ std::string HintFor(const CLI::App& app, std::string_view argument) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   const CLI::App& command = chosen.empty() ? app : *chosen.front();
   const bool is_option = argument.starts_with('-');
+  if (!chosen.empty() && argument.find_first_not_of("0123456789.,-") == std::string_view::npos) {
+    return "a list of numbers has commas and no spaces";
+  }
   if (!is_option && !chosen.empty()) {
     return command.get_option_no_throw("--input") ? "an input needs --input in front"
                                                   : "see --help";
@@ -265,6 +265,17 @@ std::string HintFor(const CLI::App& app, std::string_view argument) {
     return Format("did you mean {}{}?", is_option ? "--" : "", *closest);
   }
   return is_option ? "see --help" : Format("the commands are {}; see --help", Joined(names));
+}
+
+// In the order that CLI11 takes them: the last first. `help run` stands for `run --help`.
+std::vector<std::string> ReversedArguments(int argc, char** argv) {
+  std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  std::ranges::reverse(arguments);
+  if (!arguments.empty() && arguments.back() == "help") {
+    arguments.pop_back();
+    arguments.insert(arguments.begin(), "--help");
+  }
+  return arguments;
 }
 
 void Dispatch(int argc, char** argv) {
@@ -291,7 +302,7 @@ void Dispatch(int argc, char** argv) {
   AddCheck(app, check);
   AddDevices(app, devices);
   try {
-    app.parse(argc, argv);
+    app.parse(ReversedArguments(argc, argv));
     if (app.get_subcommands().empty()) {
       Fail<UsageError>("a command is needed: {} (see --help)", Joined(CommandNames(app)));
     }

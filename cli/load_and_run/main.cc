@@ -4,6 +4,7 @@
 
 #include "cli/exit_status.h"
 #include "cli/load_and_run/job.h"
+#include "cli/version.h"
 
 namespace relite::cli {
 namespace {
@@ -154,11 +155,17 @@ std::string Respell(const CLI::App& app, const std::string& argument) {
   return name + argument.substr(end);
 }
 
-// Nothing if the help was asked for.
+// Nothing if the help or the version was asked for.
 std::optional<Flags> ParseFlags(int argc, char** argv) {
   CLI::App app("Loads a model, times it, and checks the test cases in it.", "load_and_run");
+  app.set_version_flag("--version", VersionText());
   app.option_defaults()->take_last();
-  app.footer("MegEngine's other tuning flags are accepted and ignored.");
+  app.get_formatter()->enable_footer_formatting(false);
+  app.footer(
+      "MegEngine's other tuning flags are accepted and ignored.\n\n"
+      "Examples:\n"
+      "  load_and_run model.mge --iter 100 --multithread 2\n"
+      "  load_and_run model.mge --input data:x.npy --profile profile.json");
   Flags flags;
   AddRuns(app, flags);
   AddDevice(app, flags);
@@ -176,8 +183,8 @@ std::optional<Flags> ParseFlags(int argc, char** argv) {
   }
   try {
     app.parse(reversed);
-  } catch (const CLI::Success& help) {
-    app.exit(help);
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
     return std::nullopt;
   } catch (const CLI::ExtrasError&) {
     Fail<UsageError>("unexpected argument {} (see --help)", Quoted(app.remaining().at(0)));

@@ -1,4 +1,5 @@
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,18 @@ import relite
 def test_help_has_examples(cli, command):
     text = cli.succeeds(*command, "--help")
     assert re.search(rf"Examples:\n +relite {''.join(command)}", text)
+    assert cli.succeeds("help", *command) == text
 
 
 def test_version(cli):
     assert cli.succeeds("--version") == cli.succeeds("-V") == f"relite {relite.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("flag", "text"), [("--version", relite.__version__), ("--help", "Examples:")]
+)
+def test_load_and_run_describes_itself(dist, flag, text):
+    assert text in subprocess.check_output([dist / "bin/load_and_run", flag], text=True)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +47,9 @@ def test_version(cli):
         ("run m --precision f8", "f8"),
         ("inspect m --shape 1,2", "--device"),
         ("run m --std 1,0,1", "--std"),
-        ("run m --top 0", "--top"),
+        ("run m --mean 0.5 0.5 0.5", "commas"),
+        ("run m --labels x --top 0", "--top"),
+        ("run m --top 3", "--labels"),
         ("bench m --runs 0", "--runs"),
         ("check m --tolerance nan", "--tolerance"),
     ],
