@@ -30,7 +30,8 @@ from pathlib import Path
 import pytest
 import relite
 
-from test.docs.snippets import ROOT, Snippet, assert_shows, pages_with, snippets
+from test.docs.snippets import Snippet, assert_shows, pages_with, snippets
+from test.folders import ROOT
 
 STRICT_C = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-Wno-unused"]
 

@@ -11,8 +11,8 @@ import relite
 from PIL import Image
 
 from examples.digits.drawing import draw_digit
+from test.folders import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "examples/classify"
 
 

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import relite
 
+from test.folders import SHARED
+
 FIXTURES = Path(__file__).parent / "mge"
-SHARED = Path(__file__).resolve().parents[3] / "shared/models/mge"
+SHARED_MODELS = SHARED / "models/mge"
 
 STEMS = sorted(
     path.stem
@@ -20,9 +22,9 @@ BOTH_PATHS = pytest.mark.parametrize("reference", [True, False], ids=["reference
 def model_path(stem):
     if not stem.startswith("shared."):
         return FIXTURES / f"{stem}.mge"
-    if not SHARED.is_dir():
+    if not SHARED_MODELS.is_dir():
         pytest.skip("../shared is absent")
-    return SHARED / f"{stem.removeprefix('shared.')}.mge"
+    return SHARED_MODELS / f"{stem.removeprefix('shared.')}.mge"
 
 
 @BOTH_PATHS
@@ -72,8 +74,8 @@ def test_untraceable_operators(name, reference, assert_close):
     ],
 )
 def test_refuses_real_files_with_a_reason(name, advice):
-    if not SHARED.is_dir():
+    if not SHARED_MODELS.is_dir():
         pytest.skip("../shared is absent")
     with pytest.raises(relite.Error, match=advice) as caught:
-        relite.Model(SHARED / name)
+        relite.Model(SHARED_MODELS / name)
     assert caught.value.code == "unsupported"

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,7 +12,9 @@ import relite
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
-SHUFFLENET = Path(__file__).resolve().parents[3] / "shared/models/onnx/shufflenet_v2_int8"
+from test.folders import SHARED
+
+SHUFFLENET = SHARED / "models/onnx/shufflenet_v2_int8"
 
 NETWORK = """<ir_version: 8, opset_import: ["": 17]>
 network (float[N, 3, 12, 12] x) => (float[N, 10] logits, float[N, 10] shares) {

@@ -1,7 +1,5 @@
 """Other people's models in ../shared/models/onnx, against stored outputs or ONNX Runtime's."""
 
-from pathlib import Path
-
 import numpy as np
 import onnx
 import onnxruntime
@@ -10,7 +8,8 @@ import relite
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
+from test.folders import SHARED
+
 MODELS = SHARED / "models/onnx"
 STORED = ["mnist_8", "nnsplit_bilstm"]
 
