@@ -72,7 +72,7 @@ struct Algorithm {
   Sealed<double(const Problem&)> cost = [](const Problem&) { return 0.0; };
   // Settles everything that depends only on shapes, strides, weights and the device. If this or the
   // kernel fails with kUnsupported, as when a vendor's library refuses, another algorithm is
-  // chosen.
+  // chosen. Twin steps may share the kernel (see kernel_offer.h), so it keeps no state.
   Sealed<Kernel(const Problem&)> prepare;
 };
 

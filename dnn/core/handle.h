@@ -24,7 +24,6 @@ struct Handle {
 
   // Calls body(task, thread) for each task below `count`, with `thread` below `threads`. There is
   // a Checkpoint between tasks.
-
   template <typename Body>
   void ParallelFor(int64_t count, const Body& body) const {
     if (threads > 1 && count > 1) return pool->Run(count, threads, TaskRef(body));
@@ -35,7 +34,7 @@ struct Handle {
   }
 
   // Calls body(first, last, thread) on runs that cover [0, count). `cycles_each` estimates one
-  // item's cost, so that small loops stay on the calling thread.
+  // item's cost, so that small loops stay on the calling thread and long ones reach checkpoints.
   template <typename Body>
   void ParallelRanges(int64_t count, int64_t cycles_each, const Body& body) const {
     constexpr int64_t kCyclesPerTask = 2000;  // Several times the cost of handing one over.

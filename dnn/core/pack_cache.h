@@ -21,7 +21,8 @@ class PackCache {
   explicit PackCache(int64_t budget) : budget_(budget) {}
 
   // Returns the pack of `source` in `format`, which `fill` writes if there is none yet. `format`
-  // and `variant` must say everything else that the bytes depend on.
+  // and `variant` must say everything else that the bytes depend on. The source's earlier pack in
+  // another format then lasts only while a kernel holds it. `fill` cannot be cancelled.
   Buffer Get(const Tensor& source, std::string_view format, int64_t bytes,
              const std::function<void(std::byte*)>& fill, int variant = 0);
 

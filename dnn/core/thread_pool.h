@@ -48,7 +48,6 @@ class ThreadPool {
   // keeps data on one core from loop to loop, and then helps the others. A caller that finds the
   // pool busy runs all tasks itself. If the caller's run is cancelled, the tasks that have not
   // begun are dropped and this throws.
-
   void Run(int64_t count, int threads, TaskRef body);
 
  private:
