@@ -3,6 +3,7 @@
 import itertools
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,10 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# A background job starts with SIGINT ignored, and the children that tests interrupt would inherit
+# that. A handler is not inherited.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
