@@ -166,12 +166,18 @@ def test_filters_do_not_stay_packed_for_every_algorithm(in_new_process, onnx_fil
         model.trim()
         assert resident() - start < largest / 2
     """
+    # So many that a tenth of them is more than the two huge pages by which resident memory varies.
     graph = """(float[1, 256, H, W] x) => (float[1, 256, H, W] y) {
-        a = Conv<pads = [1, 1, 1, 1]>(x, u)
-        b = Conv<pads = [1, 1, 1, 1]>(a, v)
-        y = Conv<pads = [1, 1, 1, 1]>(b, w)
+        a = Conv<pads = [1, 1, 1, 1]>(x, p)
+        b = Conv<pads = [1, 1, 1, 1]>(a, q)
+        c = Conv<pads = [1, 1, 1, 1]>(b, r)
+        d = Conv<pads = [1, 1, 1, 1]>(c, s)
+        e = Conv<pads = [1, 1, 1, 1]>(d, t)
+        f = Conv<pads = [1, 1, 1, 1]>(e, u)
+        g = Conv<pads = [1, 1, 1, 1]>(f, v)
+        y = Conv<pads = [1, 1, 1, 1]>(g, w)
     }"""
-    filters = {name: rng.standard_normal((256, 256, 3, 3), np.float32) for name in "uvw"}
+    filters = {name: rng.standard_normal((256, 256, 3, 3), np.float32) for name in "pqrstuvw"}
     in_new_process(code, onnx_file(graph, **filters))
 
 
