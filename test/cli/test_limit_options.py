@@ -41,7 +41,6 @@ def test_ctrl_c_ends_a_long_loop(cli, loop):
     with subprocess.Popen(
         [cli.program, "run", *loop(10**9), "--loop-limit", str(10**9), "--output", "out"],
         cwd=cli.folder,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.3)
